@@ -1,0 +1,1 @@
+"""Errors, times, names, values, predicates and aggregates. Nothing here does I/O."""

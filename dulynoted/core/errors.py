@@ -1,0 +1,55 @@
+"""Every error that the library raises on purpose."""
+
+import reprlib
+
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 80
+
+
+def shown(value: object) -> str:
+    """Return *value* as an error should name it: quoted, escaped and of bounded length."""
+    return _brief.repr(value)
+
+
+class DulyNotedError(Exception):
+    """The base of every error that dulynoted raises."""
+
+
+class NotValidMetric(DulyNotedError, LookupError):
+    """The metric was never tracked."""
+
+
+class InvalidOptions(DulyNotedError, ValueError):
+    """The arguments do not make sense together."""
+
+
+class InvalidStep(InvalidOptions):
+    """A chart's step is not a positive length of time."""
+
+
+class InvalidId(DulyNotedError, ValueError):
+    """The id names no event, or one that can no longer be edited."""
+
+
+class InvalidValue(DulyNotedError, ValueError):
+    """A name, time, number or meta value cannot be stored or used."""
+
+
+class Unavailable(DulyNotedError):
+    """Redis could not be reached in time, or cannot take the write now."""
+
+
+class BufferFull(DulyNotedError):
+    """The buffer holds as many unsent writes as it may."""
+
+
+class ResolutionError(DulyNotedError):
+    """The answer needs detail that decay has removed."""
+
+
+class UpgradeError(DulyNotedError):
+    """The store's format is not the one that this release reads."""
+
+
+class StoreError(DulyNotedError):
+    """Redis refused a command, or stored data is damaged. Trying again will not help."""

@@ -1,0 +1,8 @@
+"""The stated limits on events and charts. docs/limits.md lists them for users."""
+
+NAME_LENGTH = 1024  # characters in a metric, namespace, context part, field or `once` key
+CONTEXT_DEPTH = 16
+META_BYTES = 64 * 1024  # one event, as JSON
+META_DEPTH = 32
+CHART_POINTS = 100_000
+CHART_CELLS = 5_000_000  # points × series

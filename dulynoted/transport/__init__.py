@@ -1,0 +1,1 @@
+"""Gets script calls to Redis and their replies back, exactly once."""

@@ -1,0 +1,98 @@
+"""What an operation can ask of the driver that runs it.
+
+An operation is a generator. It yields requests and is sent their replies, so the same code runs
+blocking or under asyncio. An error in a request is raised at the `yield`.
+
+    Call          → its reply, as bytes, ints, None and lists of those
+    list of Calls → their replies; sent together, but neither atomic nor in order
+    Pause, Offload, Take, Emit → as each says
+"""
+
+from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from dulynoted.transport.receipts import Writer
+    from dulynoted.transport.scripts import Script
+
+T = TypeVar("T")
+
+Argument = bytes | str | int | float
+
+UNANSWERED: Any = object()
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """One run of a script, or one plain command. Its first key decides the server.
+
+    A call is answered once. One that raised `Unavailable` can be yielded again: it keeps its
+    receipt, so it still takes effect at most once.
+    """
+
+    script: "Script | None"
+    keys: tuple[bytes, ...]
+    arguments: tuple[Argument, ...]
+    # Work for the client while the server does its own. It may be called more than once.
+    meanwhile: Callable[[], object] | None = None
+    writer: "Writer | None" = None
+    reply: Any = UNANSWERED
+
+
+def command(*arguments: Argument, key: bytes) -> Call:
+    """Return a plain command for the server that holds *key*. It must be harmless to repeat."""
+    return Call(None, (key,), arguments)
+
+
+@dataclass(slots=True)
+class Pause:
+    """Wait."""
+
+    seconds: float
+
+
+@dataclass(slots=True)
+class Offload:
+    """Run blocking work, off the event loop if there is one. The reply is its result."""
+
+    work: Callable[[], Any]
+
+
+@dataclass(slots=True)
+class Take:
+    """Move up to *count* of the user's items *into* a list, which keeps them if *source* raises."""
+
+    source: Iterator[Any] | AsyncIterator[Any]
+    count: int
+    into: list[Any]
+
+
+@dataclass(slots=True)
+class Emit(Generic[T]):
+    """Hand items to whoever is iterating over the operation."""
+
+    items: Iterable[T]
+
+
+Request = Call | list[Call] | Pause | Offload | Take
+Op = Generator[Request, Any, T]
+"""An operation that returns a T."""
+Feed = Generator[Request | Emit[T], Any, None]
+"""An operation that the user iterates over, for its Ts."""
+
+
+def collect(feed: Feed[T]) -> Op[list[T]]:
+    """Run *feed* inside another operation, and return all that it emits."""
+    items: list[T] = []
+    reply = None
+    while True:
+        try:
+            request = feed.send(reply)
+        except StopIteration:
+            return items
+        if isinstance(request, Emit):
+            items += request.items
+            reply = None
+        else:
+            reply = yield request

@@ -1,0 +1,164 @@
+"""The two drivers, which run operations blocking or under asyncio."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
+from itertools import islice
+from typing import Any, TypeVar
+
+from dulynoted.core.errors import InvalidOptions
+from dulynoted.transport.calls import Call, Emit, Feed, Offload, Op, Pause, Take
+from dulynoted.transport.courier import Courier
+from dulynoted.transport.forks import notify_after_fork
+from dulynoted.transport.pools import AsyncioPool, BlockingPool
+from dulynoted.transport.servers import Exchange, Server
+
+T = TypeVar("T")
+
+Prelude = Callable[[Call], Op[None] | None]
+"""Given an operation's first call, returns what must run before it, if anything."""
+
+Step = Exchange | Pause | Offload | Take | Emit[Any]
+Steps = Generator[Step, Any, T]
+
+
+class _Driver:
+    def __init__(self, courier: Courier, prelude: Prelude | None = None) -> None:
+        self.courier = courier
+        self._prelude = prelude
+        self.after_fork()
+        notify_after_fork(self)
+
+    def after_fork(self) -> None:
+        raise NotImplementedError
+
+    def _steps(self, operation: Generator[Any, Any, T], prelude: Prelude | None) -> Steps[T]:
+        """Run *operation*, with its calls turned into the I/O that delivers them."""
+        resume: Callable[[Any], Any] = operation.send
+        reply: Any = None
+        while True:
+            try:
+                request = resume(reply)
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
+            resume = operation.send
+            calls = [request] if type(request) is Call else request
+            try:
+                if type(calls) is not list:
+                    reply = yield request
+                    continue
+                if prelude and calls:
+                    if before := prelude(calls[0]):
+                        yield from self._steps(before, None)
+                    prelude = None
+                yield from self.courier.deliver(calls)
+                reply = [call.reply for call in calls] if calls is request else request.reply
+            except Exception as error:
+                resume, reply = operation.throw, error
+
+
+class BlockingDriver(_Driver):
+    def after_fork(self) -> None:
+        self._pools: dict[Server, BlockingPool] = {}
+
+    def run(self, operation: Op[T]) -> T:
+        result: T = self._advance(self._steps(operation, self._prelude))
+        return result
+
+    def iterate(self, feed: Feed[T]) -> Iterator[T]:
+        steps = self._steps(feed, self._prelude)
+        while emitted := self._advance(steps):
+            yield from emitted.items
+
+    def _advance(self, steps: Steps[Any]) -> Any:
+        """Return the next `Emit`, or the result."""
+        try:
+            step = next(steps)
+            while type(step) is not Emit:
+                try:
+                    outcome = self._perform(step)
+                except Exception as error:
+                    step = steps.throw(error)
+                else:
+                    step = steps.send(outcome)
+        except StopIteration as stop:
+            return stop.value
+        return step
+
+    def _perform(self, step: Any) -> Any:
+        if type(step) is Exchange:
+            pool = self._pools.get(step.server) or self._pools.setdefault(
+                step.server, BlockingPool(step.server, self.courier.attempt_timeout)
+            )
+            return pool.exchange(step)
+        if type(step) is Pause:
+            return time.sleep(step.seconds)
+        if type(step) is Take:
+            if isinstance(step.source, AsyncIterator):
+                raise InvalidOptions("an async iterable needs AsyncDulyNoted.")
+            return step.into.extend(islice(step.source, step.count))
+        return step.work()
+
+    def close(self) -> None:
+        for pool in list(self._pools.values()):
+            pool.close()
+
+
+class AsyncioDriver(_Driver):
+    def after_fork(self) -> None:
+        self._pools: dict[tuple[asyncio.AbstractEventLoop, Server], AsyncioPool] = {}
+
+    async def run(self, operation: Op[T]) -> T:
+        result: T = await self._advance(self._steps(operation, self._prelude))
+        return result
+
+    async def iterate(self, feed: Feed[T]) -> AsyncIterator[T]:
+        steps = self._steps(feed, self._prelude)
+        while emitted := await self._advance(steps):
+            for item in emitted.items:
+                yield item
+
+    async def _advance(self, steps: Steps[Any]) -> Any:
+        """Return the next `Emit`, or the result."""
+        try:
+            step = next(steps)
+            while type(step) is not Emit:
+                try:
+                    outcome = await self._perform(step)
+                except Exception as error:
+                    step = steps.throw(error)
+                else:
+                    step = steps.send(outcome)
+        except StopIteration as stop:
+            return stop.value
+        return step
+
+    async def _perform(self, step: Any) -> Any:
+        if type(step) is Exchange:
+            place = (asyncio.get_running_loop(), step.server)
+            return await (self._pools.get(place) or self._new_pool(*place)).exchange(step)
+        if type(step) is Pause:
+            return await asyncio.sleep(step.seconds)
+        if type(step) is not Take:
+            return await asyncio.to_thread(step.work)
+        if not isinstance(step.source, AsyncIterator):
+            return step.into.extend(islice(step.source, step.count))
+        wanted = len(step.into) + step.count
+        async for item in step.source:
+            step.into.append(item)
+            if len(step.into) == wanted:
+                break
+        return None
+
+    def _new_pool(self, loop: asyncio.AbstractEventLoop, server: Server) -> AsyncioPool:
+        for place in list(self._pools):
+            if place[0].is_closed():
+                self._pools.pop(place, None)
+        pool = self._pools[loop, server] = AsyncioPool(server, self.courier.attempt_timeout)
+        return pool
+
+    async def close(self) -> None:
+        for (loop, _), pool in list(self._pools.items()):
+            if loop is asyncio.get_running_loop():
+                await pool.close()

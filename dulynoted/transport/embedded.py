@@ -1,0 +1,142 @@
+"""The embedded store: a private redis-server that lives as long as some process uses it.
+
+Three locks in the data folder say everything, and the kernel frees them when a process dies:
+
+    users.lock   shared by each process that uses the store; keeper.py waits to have it alone
+    server.lock  held by the keeper and its server
+    door.lock    held while a process joins or leaves, so that two never start a server
+"""
+
+import fcntl
+import logging
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import platformdirs
+
+from dulynoted.core.errors import Unavailable
+from dulynoted.transport.calls import Offload
+from dulynoted.transport.routes import Discovery, Route
+from dulynoted.transport.servers import Server
+
+log = logging.getLogger("dulynoted")
+
+_PATIENCE = 30  # seconds for a server to start or stop
+_announced: set[Path] = set()
+
+
+class EmbeddedRoute(Route):
+    def __init__(self, folder: Path | None) -> None:
+        super().__init__(Server({}))
+        self.known = False
+        self._is_default = folder is None
+        self._folder = (folder or platformdirs.user_data_path("dulynoted")).expanduser().absolute()
+        self._membership: IO[bytes] | None = None
+
+    def discover(self) -> Discovery:
+        try:
+            yield Offload(self._join)
+        except OSError as error:
+            raise Unavailable(f"cannot open {self}: {error}") from error
+        self.known = True
+
+    def _join(self) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._holding("door"):
+            self._membership = self._membership or self._lock("users", fcntl.LOCK_SH)
+            if not self._is_held("server"):
+                self._start()
+            path = (self._folder / "socket-path").read_text(encoding="utf-8")
+        if self._server.settings.get("path") != path:
+            self._server = Server({"path": path})
+        if self._is_default and self._folder not in _announced:
+            _announced.add(self._folder)
+            log.warning("No Redis URL is set, so dulynoted keeps its data in %s", self._folder)
+
+    def _start(self) -> None:
+        program = shutil.which("redis-server") or shutil.which("valkey-server")
+        if program is None:
+            raise Unavailable(
+                "the embedded store needs redis-server or valkey-server on PATH. Install one "
+                "(apt install redis-server, or brew install redis), or set DULYNOTED_URL to a "
+                "server, such as redis://localhost:6379."
+            )
+        # A socket's path holds about 100 bytes, which the data folder or TMPDIR may exceed.
+        parent = None if len(tempfile.gettempdir()) < 60 else "/tmp"
+        path = str(Path(tempfile.mkdtemp(prefix="dulynoted-", dir=parent), "redis.sock"))
+        (self._folder / "socket-path").write_text(path, encoding="utf-8")
+        keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))]
+        log_path = self._folder / "server.log"
+        with self._lock("server", fcntl.LOCK_EX) as lock, log_path.open("wb") as output:
+            subprocess.run(
+                [*keeper, program, path],
+                cwd=self._folder,
+                stdin=lock,  # inherited, so the lock is held for as long as either lives
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                check=False,
+            )
+        deadline = time.monotonic() + _PATIENCE
+        while not _is_listening(path):
+            if not self._is_held("server") or time.monotonic() > deadline:
+                raise Unavailable(f"{program} did not start. Its reasons are in {log_path}.")
+            time.sleep(0.005)
+
+    def close(self) -> None:
+        """Leave the store. The last to leave waits until the server has saved and stopped."""
+        self.known = False
+        if self._membership is None:
+            return
+        self._membership.close()
+        self._membership = None
+        if not self._folder.exists():
+            return
+        with self._holding("door"):
+            deadline = time.monotonic() + _PATIENCE
+            while self._is_held("server") and not self._has_users() and time.monotonic() < deadline:
+                time.sleep(0.005)
+
+    def _has_users(self) -> bool:
+        # Users keep out only an exclusive lock. A keeper that is stopping keeps out a shared one.
+        return self._is_held("users") and not self._is_held("users", fcntl.LOCK_SH)
+
+    def _is_held(self, name: str, mode: int = fcntl.LOCK_EX) -> bool:
+        try:
+            with self._holding(name, mode | fcntl.LOCK_NB):
+                return False
+        except BlockingIOError:
+            return True
+
+    @contextmanager
+    def _holding(self, name: str, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
+        with self._lock(name, mode) as file:
+            try:
+                yield
+            finally:
+                fcntl.flock(file, fcntl.LOCK_UN)  # closing is not enough if another thread forked
+
+    def _lock(self, name: str, mode: int) -> IO[bytes]:
+        file = (self._folder / f"{name}.lock").open("a+b")
+        try:
+            fcntl.flock(file, mode)
+        except BaseException:
+            file.close()
+            raise
+        return file
+
+    def __str__(self) -> str:
+        return f"the embedded store in {self._folder}"
+
+
+def _is_listening(path: str) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(path) == 0

@@ -1,0 +1,42 @@
+"""Sorts what redis-py raises: worth another try, or an error for the user."""
+
+import re
+
+from redis import exceptions
+
+from dulynoted.core import errors
+from dulynoted.core.keys import owner_of
+
+_TRANSIENT = (
+    exceptions.ConnectionError,
+    exceptions.TimeoutError,
+    exceptions.AskError,
+    exceptions.TryAgainError,
+    exceptions.ClusterDownError,
+    exceptions.ReadOnlyError,  # a primary that has just become a replica
+)
+_TRANSIENT_REPLY = re.compile(r"BUSY |NOREPLICAS |UNBLOCKED |.*read.?only replica", re.IGNORECASE)
+_REFUSAL = re.compile(r"DULYNOTED (\w+) (.*?)( script: \w+, on @.*)?$", re.DOTALL)
+
+
+def is_transient(error: BaseException) -> bool:
+    if isinstance(error, exceptions.AuthenticationError) or "CERTIFICATE_VERIFY" in str(error):
+        return False
+    if isinstance(error, exceptions.ResponseError) and _TRANSIENT_REPLY.match(str(error)):
+        return True
+    return isinstance(error, _TRANSIENT)
+
+
+def for_user(error: exceptions.RedisError, key: bytes, place: object) -> errors.DulyNotedError:
+    """Return the library's error for one that is not worth another try right now."""
+    if refusal := _REFUSAL.search(str(error)):
+        kind: type[errors.DulyNotedError] = getattr(errors, refusal[1])
+        return kind(f"{owner_of(key)} {refusal[2]}")
+    if isinstance(error, exceptions.OutOfMemoryError):
+        return errors.Unavailable(
+            f"Redis at {place} has reached its maxmemory, so nothing was written. "
+            "Raise that limit, or delete, decay or expire some events."
+        )
+    if isinstance(error, exceptions.ConnectionError) or str(error).startswith("MISCONF"):
+        return errors.Unavailable(f"Redis at {place} turned the client away: {error}")
+    return errors.StoreError(f"Redis at {place} refused a call on {owner_of(key)}: {error}")

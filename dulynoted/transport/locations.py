@@ -1,0 +1,88 @@
+"""Turns a URL, a redis-py client or nothing at all into a route."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import redis
+import redis.asyncio
+from redis.connection import parse_url
+
+from dulynoted.core.errors import InvalidOptions
+from dulynoted.transport.routes import ClusterRoute, Route, SentinelRoute
+from dulynoted.transport.servers import Server
+
+Location = str | redis.Redis | redis.RedisCluster | redis.asyncio.Redis | redis.asyncio.RedisCluster
+
+_SCHEMES = "redis://, rediss://, unix://, redis+cluster://, redis+sentinel:// or embedded://"
+
+
+def route_to(location: Location | None) -> Route:
+    """Return the route to *location*. This does no I/O."""
+    if location is None:
+        location = os.environ.get("DULYNOTED_URL") or os.environ.get("REDIS_URL") or "embedded://"
+    if not isinstance(location, str):
+        return _from_client(location)
+    scheme, separator, rest = location.partition("://")
+    if scheme == "embedded":
+        from dulynoted.transport.embedded import EmbeddedRoute
+
+        return EmbeddedRoute(Path(rest) if rest else None)
+    base, _, topology = scheme.partition("+")
+    # The URL itself is never shown, since it may hold a password.
+    if not separator or base not in ("redis", "rediss", "unix"):
+        raise InvalidOptions(f"the Redis URL must start with {_SCHEMES}.")
+    try:
+        return _from_url(base, topology, rest) if topology else Route(_server(location))
+    except ValueError:
+        raise InvalidOptions(
+            f"the {scheme}:// URL is malformed. Check its port, path and options, and "
+            "percent-encode the password. docs/servers.md shows each form."
+        ) from None
+
+
+def _server(url: str) -> Server:
+    return Server.like(parse_url(url))  # type: ignore[no-untyped-call]
+
+
+def _from_url(base: str, topology: str, rest: str) -> Route:
+    """Read `[user:password@]host:port,host:port[/service[/db]][?options]`."""
+    url = urlsplit(f"{base}://{rest}")
+    credentials, at, hosts = url.netloc.rpartition("@")
+    service, _, db = url.path.strip("/").partition("/")
+    template = _server(f"{base}://{credentials}{at}localhost/{db}?{url.query}")
+    nodes = [urlsplit(f"//{host}") for host in hosts.split(",")]
+    if topology == "cluster":
+        return ClusterRoute(template, [(n.hostname or "localhost", n.port or 6379) for n in nodes])
+    if topology != "sentinel" or not service:
+        raise ValueError(topology)
+    options = dict(parse_qsl(url.query))
+    login = {name: options.get(f"sentinel_{name}") for name in ("username", "password")}
+    sentinel = Server.like({**template.settings, **login, "db": 0}, template.connection_class)
+    sentinels = [sentinel.at(n.hostname or "localhost", n.port or 26379) for n in nodes]
+    return SentinelRoute(template, sentinels, service)
+
+
+def _from_client(client: Any) -> Route:
+    """Borrow the client's settings but not its connections, which stay the app's own."""
+    if isinstance(client, (redis.RedisCluster, redis.asyncio.RedisCluster)):
+        nodes: Any = client.nodes_manager
+        settings = nodes.connection_kwargs
+        template = Server.like(settings, redis.SSLConnection if settings.get("ssl") else None)
+        seeds = [(node.host, node.port) for node in nodes.startup_nodes.values()]
+        return ClusterRoute(template, seeds, nodes.address_remap)
+    if not isinstance(client, (redis.Redis, redis.asyncio.Redis)):
+        raise InvalidOptions(
+            f"redis must be a URL or a redis-py client, not a {type(client).__name__}."
+        )
+    pool: Any = client.connection_pool
+    if hasattr(pool, "sentinel_manager"):
+        sentinels = [_server_of(sentinel) for sentinel in pool.sentinel_manager.sentinels]
+        return SentinelRoute(_server_of(client), sentinels, pool.service_name)
+    return Route(_server_of(client))
+
+
+def _server_of(client: Any) -> Server:
+    pool = client.connection_pool
+    return Server.like(pool.connection_kwargs, pool.connection_class)

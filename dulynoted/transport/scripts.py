@@ -1,0 +1,53 @@
+"""Lua scripts, read from the files beside the code that calls them."""
+
+import hashlib
+import re
+from functools import cached_property
+from pathlib import Path
+
+from dulynoted.transport.calls import Argument, Call
+
+_INCLUDE = re.compile(r"^--include (\w+)$", re.MULTILINE)
+_SHARED = Path(__file__).with_name("lua")
+
+
+class Script:
+    """The script `lua/NAME.lua` next to the module *beside* (pass `__file__`).
+
+    A line `--include other` stands for `other.lua`, from the same folder or from transport's own,
+    the first time that it is met. A script that includes `receipt` is safe to send again.
+    """
+
+    def __init__(self, beside: str, name: str) -> None:
+        self._path = Path(beside).with_name("lua") / f"{name}.lua"
+
+    def __call__(self, keys: tuple[bytes, ...], *arguments: Argument) -> Call:
+        return Call(self, keys, arguments)
+
+    @cached_property
+    def source(self) -> str:
+        included: set[str] = set()
+
+        def include(line: re.Match[str]) -> str:
+            if line[1] in included:
+                return ""
+            included.add(line[1])
+            path = self._path.with_stem(line[1])
+            return expand(path if path.exists() else _SHARED / path.name)
+
+        def expand(path: Path) -> str:
+            return _INCLUDE.sub(include, path.read_text(encoding="utf-8"))
+
+        return expand(self._path)
+
+    @cached_property
+    def sha(self) -> bytes:
+        return hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest().encode()
+
+    @cached_property
+    def keeps_receipt(self) -> bool:
+        return "local function remember(" in self.source
+
+    @cached_property
+    def writes(self) -> bool:
+        return "no-writes" not in self.source.partition("\n")[0]
