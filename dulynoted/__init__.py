@@ -1,0 +1,141 @@
+"""Exact, fast metrics on plain Redis: track an event, then count, query or chart it."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
+
+from dulynoted.client import AsyncDulyNoted, DulyNoted, is_count_by
+from dulynoted.core.aggregates import Estimate, Stats
+from dulynoted.core.durations import FOREVER
+from dulynoted.core.errors import (
+    BufferFull,
+    DulyNotedError,
+    InvalidId,
+    InvalidOptions,
+    InvalidStep,
+    InvalidValue,
+    NotValidMetric,
+    ResolutionError,
+    StoreError,
+    Unavailable,
+    UpgradeError,
+)
+from dulynoted.core.predicates import (
+    all_of,
+    any_of,
+    between,
+    gt,
+    gte,
+    lt,
+    lte,
+    matches,
+    not_in,
+    one_of,
+)
+from dulynoted.default import Forwarded, configure, default_client, forwarded, timer
+from dulynoted.features.events.decaying import DecayReport
+from dulynoted.features.events.inventory import MetricInfo
+from dulynoted.features.events.listing import Event
+from dulynoted.formats.charts import Chart, Charts
+from dulynoted.transport.buffer import BufferStatus
+
+if TYPE_CHECKING:
+    from dulynoted.features.counters.handles import Counters
+    from dulynoted.features.queries.handles import Queries
+
+track = forwarded(DulyNoted.track)
+track_many = forwarded(DulyNoted.track_many)
+update = forwarded(DulyNoted.update)
+query = forwarded(DulyNoted.query)
+events = forwarded(DulyNoted.events)
+count = forwarded(DulyNoted.count)
+count_by = forwarded(DulyNoted.count_by)
+count_by_context = forwarded(DulyNoted.count_by_context)
+count_unique = forwarded(DulyNoted.count_unique)
+stats = forwarded(DulyNoted.stats)
+chart = forwarded(DulyNoted.chart)
+metrics = forwarded(DulyNoted.metrics)
+fields_for = forwarded(DulyNoted.fields_for)
+contexts = forwarded(DulyNoted.contexts)
+describe = forwarded(DulyNoted.describe)
+delete = forwarded(DulyNoted.delete)
+set_decay = forwarded(DulyNoted.set_decay)
+expire = forwarded(DulyNoted.expire)
+decay = forwarded(DulyNoted.decay)
+sketch = forwarded(DulyNoted.sketch)
+stream = forwarded(DulyNoted.stream)
+buffer_status = forwarded(DulyNoted.buffer_status)
+flush = forwarded(DulyNoted.flush)
+close = forwarded(DulyNoted.close)
+counters = cast("Counters", Forwarded("counters"))
+queries = cast("Queries", Forwarded("queries"))
+
+
+def __getattr__(name: str) -> Callable[..., Any]:
+    if not is_count_by(name):
+        raise AttributeError(f"module 'dulynoted' has no attribute {name!r}")
+    return lambda **options: getattr(default_client(), name)(**options)
+
+
+__all__ = [
+    "FOREVER",
+    "AsyncDulyNoted",
+    "BufferFull",
+    "BufferStatus",
+    "Chart",
+    "Charts",
+    "DecayReport",
+    "DulyNoted",
+    "DulyNotedError",
+    "Estimate",
+    "Event",
+    "InvalidId",
+    "InvalidOptions",
+    "InvalidStep",
+    "InvalidValue",
+    "MetricInfo",
+    "NotValidMetric",
+    "ResolutionError",
+    "Stats",
+    "StoreError",
+    "Unavailable",
+    "UpgradeError",
+    "all_of",
+    "any_of",
+    "between",
+    "buffer_status",
+    "chart",
+    "close",
+    "configure",
+    "contexts",
+    "count",
+    "count_by",
+    "count_by_context",
+    "count_unique",
+    "counters",
+    "decay",
+    "default_client",
+    "delete",
+    "describe",
+    "events",
+    "expire",
+    "fields_for",
+    "flush",
+    "gt",
+    "gte",
+    "lt",
+    "lte",
+    "matches",
+    "metrics",
+    "not_in",
+    "one_of",
+    "queries",
+    "query",
+    "set_decay",
+    "sketch",
+    "stats",
+    "stream",
+    "timer",
+    "track",
+    "track_many",
+    "update",
+]

@@ -1,0 +1,86 @@
+"""The root command: its options, its table of verbs, and how it fails."""
+
+import importlib
+import logging
+import os
+import sys
+
+import click
+
+from dulynoted import DulyNotedError
+from dulynoted.cli.options import Settings
+from dulynoted.cli.output import printable
+
+# Each verb's module, which is imported only when that verb runs.
+_VERBS = {
+    "demo": "demo",
+    "track": "writing",
+    "import": "importing",
+    "count": "reading",
+    "top": "reading",
+    "stats": "reading",
+    "query": "reading",
+    "chart": "charting",
+    "metrics": "reading",
+    "delete": "retention",
+    "policy": "retention",
+    "decay": "retention",
+    "export": "backup",
+    "restore": "backup",
+    "upgrade": "upgrading",
+    "counter": "counters",
+    "sketch": "sketches",
+    "stream": "streams",
+    "queries": "queries",
+    "serve": "serving",
+}
+
+
+class _Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _VERBS:
+            return None
+        module = importlib.import_module(f"dulynoted.cli.{_VERBS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+
+@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--redis", metavar="URL", help="Default: DULYNOTED_URL, REDIS_URL, or the embedded store."
+)
+@click.option("--namespace", default="dulynoted", metavar="NAME", help="What keys start with.")
+@click.option("--tz", metavar="ZONE", help="The zone of dates and buckets. Default: UTC.")
+@click.version_option(package_name="dulynoted")
+@click.pass_context
+def cli(context: click.Context, redis: str | None, namespace: str, tz: str | None) -> None:
+    """Track events in Redis, then count, query and chart them."""
+    context.obj = Settings(redis, namespace, tz)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command. Bad input gives one line on standard error, and no traceback."""
+    logging.basicConfig(format="dulynoted: %(message)s")
+    try:
+        sys.exit(cli.main(arguments, "dulynoted", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        _fail("interrupted.", 130)
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (DulyNotedError, OSError) as error:
+        _fail(" ".join([str(error), *getattr(error, "__notes__", [])]), 1)
+
+
+def _fail(message: str, status: int) -> None:
+    click.echo(f"dulynoted: {printable(' '.join(message.split()))}", err=True)
+    sys.exit(status)

@@ -1,0 +1,60 @@
+"""Options and the client, as every verb takes them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+import click
+
+from dulynoted import DulyNoted
+from dulynoted.formats.parameters import parse_filters
+
+Verb = Callable[..., Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """The root command's options."""
+
+    redis: str | None
+    namespace: str
+    tz: str | None
+
+
+def open_client(**options: Any) -> DulyNoted:
+    """Return a client for the running command, which closes when the command ends."""
+    context = click.get_current_context()
+    root: Settings = context.obj
+    options["tz"] = options.get("tz") or root.tz
+    return context.with_resource(DulyNoted(root.redis, root.namespace, **options))
+
+
+def pass_client(verb: Verb) -> Verb:
+    """Give *verb* a client as its first argument, and let `--tz` follow the verb too."""
+
+    @click.option("--tz", metavar="ZONE", help="The zone of dates and buckets.")
+    @wraps(verb)
+    def with_client(tz: str | None, **arguments: Any) -> Any:
+        return verb(open_client(tz=tz), **arguments)
+
+    return with_client
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def filter_options(verb: Verb) -> Verb:
+    """Give *verb* the argument `filters`, to pass to a reading method with `**`."""
+
+    @click.option("--for", "context", multiple=True, metavar="PART", help="Repeat it to nest.")
+    @click.option("--where", multiple=True, metavar="TEST", help="Such as status=200 or 'ms>500'.")
+    @click.option("--from", "start", metavar="TIME", help="The start, which is included.")
+    @click.option("--to", "end", metavar="TIME", help="The end. A date includes that whole day.")
+    @click.option("--last", metavar="DURATION", help="Such as 90m or 7d.")
+    @wraps(verb)
+    def with_filters(*client: Any, **arguments: Any) -> Any:
+        given = [arguments.pop(name) for name in ("context", "where", "start", "end", "last")]
+        return verb(*client, filters=parse_filters(*given), **arguments)
+
+    return with_filters

@@ -1,0 +1,45 @@
+"""Event ids: an event's time and nonce, then its metric's name, as URL-safe text."""
+
+import base64
+import binascii
+import struct
+from typing import NamedTuple
+
+from dulynoted.core.errors import InvalidId, shown
+from dulynoted.core.times import EARLIEST, LATEST
+
+# Eighteen bytes fill whole characters, so the name can be encoded apart. The first two give every
+# id a first letter that no command line takes for an option.
+_STAMP = struct.Struct(">2sq8s")
+_TAG = b"v\x70"
+_URL_SAFE = bytes.maketrans(b"+/", b"-_")
+
+
+class EventId(NamedTuple):
+    metric: str
+    time: int
+    nonce: bytes
+
+
+def id_suffix(metric: str) -> str:
+    return base64.urlsafe_b64encode(metric.encode()).decode().rstrip("=")
+
+
+def make_id(time: int, nonce: bytes, suffix: str) -> str:
+    stamp = binascii.b2a_base64(_STAMP.pack(_TAG, time, nonce), newline=False)
+    return stamp.translate(_URL_SAFE).decode() + suffix
+
+
+def parse_id(id: object) -> EventId:
+    if isinstance(id, str):
+        try:
+            raw = base64.urlsafe_b64decode(id + "==")
+            _, time, nonce = _STAMP.unpack_from(raw)
+            metric = raw[_STAMP.size :].decode()
+        except (ValueError, struct.error):
+            pass
+        else:
+            is_whole = metric and make_id(time, nonce, id_suffix(metric)) == id
+            if is_whole and EARLIEST <= time < LATEST:
+                return EventId(metric, time, nonce)
+    raise InvalidId(f"{shown(id)} is not an event id. Use one that track returned.")

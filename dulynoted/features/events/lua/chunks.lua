@@ -1,0 +1,114 @@
+-- Keeping one context's sorted entries in `loose` and `packed`.
+--
+-- A chunk holds exactly CHUNK entries and a context's chunks never overlap, so ranks can be
+-- counted. A *region* runs from one chunk's start to the next one's. Once CHUNK loose entries lie
+-- in a region, it is repacked.
+--include metric
+
+-- Roughly the microseconds spent so far. Callers size their next batch by it.
+local work = 0
+
+local function in_order(a, b)
+  local a_high, a_low, a_position = struct.unpack('>I4I4I5', a)
+  local b_high, b_low, b_position = struct.unpack('>I4I4I5', b)
+  if a_high ~= b_high then return a_high < b_high end
+  if a_low ~= b_low then return a_low < b_low end
+  return a_position < b_position
+end
+
+local function merged(a, b)
+  if #a == 0 or #b == 0 then return #a == 0 and b or a end
+  local all, n, i, j = {}, 0, 1, 1
+  if not in_order(a[#a], b[1]) then
+    while a[i] and b[j] do
+      n = n + 1
+      if in_order(a[i], b[j]) then all[n], i = a[i], i + 1 else all[n], j = b[j], j + 1 end
+    end
+    work = work + n * 0.6
+  end
+  for rest = i, #a do n = n + 1; all[n] = a[rest] end
+  for rest = j, #b do n = n + 1; all[n] = b[rest] end
+  return all
+end
+
+local function add_members(key, members)
+  for first = 1, #members, 1000 do
+    local arguments, n = {}, 0
+    for i = first, math.min(first + 999, #members) do
+      arguments[n + 1], arguments[n + 2], n = '0', members[i], n + 2
+    end
+    redis.call('ZADD', key, unpack(arguments))
+  end
+  work = work + #members * 2.5
+end
+
+local function add_loose(prefix, entries, first)
+  local members = {}
+  for i = first, #entries do members[i - first + 1] = prefix .. entries[i] end
+  add_members(loose, members)
+end
+
+-- Removes the members in a range, and returns their entries.
+local function take(key, prefix, from, to)
+  local entries, n, sub = {}, 0, string.sub
+  for _, member in ipairs(redis.call('ZRANGEBYLEX', key, from, to)) do
+    for at = #prefix + 1, #member, ENTRY do
+      n = n + 1
+      entries[n] = sub(member, at, at + ENTRY - 1)
+    end
+  end
+  if n > 0 then redis.call('ZREMRANGEBYLEX', key, from, to) end
+  work = work + 4 + n * (key == loose and 1.2 or 0.3)
+  return entries
+end
+
+-- Returns the bounds of the regions that hold the entries from `first` to `last`.
+local function regions(prefix, first, last)
+  local top = '(' .. prefix .. PART_END
+  local own = redis.call('ZREVRANGEBYLEX', packed, '(' .. prefix .. first .. PART_END,
+    '[' .. prefix, 'LIMIT', '0', '1')[1]
+  local following = redis.call('ZRANGEBYLEX', packed, '(' .. prefix .. last .. PART_END, top,
+    'LIMIT', '0', '1')[1]
+  work = work + 10
+  return '[' .. (own and string.sub(own, 1, #prefix + ENTRY) or prefix),
+    following and '(' .. string.sub(following, 1, #prefix + ENTRY) or top
+end
+
+local function take_regions(prefix, from, to)
+  return merged(take(packed, prefix, from, to), take(loose, prefix, from, to))
+end
+
+local function put(prefix, entries)
+  local chunks = {}
+  for last = CHUNK, #entries, CHUNK do
+    chunks[#chunks + 1] = prefix .. table.concat(entries, '', last - CHUNK + 1, last)
+  end
+  add_members(packed, chunks)
+  add_loose(prefix, entries, #chunks * CHUNK + 1)
+end
+
+local function repack_if_crowded(prefix, entry)
+  local from, to = regions(prefix, entry, entry)
+  if redis.call('ZLEXCOUNT', loose, from, to) >= CHUNK then
+    put(prefix, take_regions(prefix, from, to))
+  end
+end
+
+local function insert_entries(prefix, entries)
+  if #entries >= 8 then
+    -- A run that is dense among its neighbours is merged with them, leaving one remainder. That
+    -- covers live events from several writers, and imports in either direction.
+    local from, to = regions(prefix, entries[1], entries[#entries])
+    if redis.call('ZLEXCOUNT', packed, from, to) <= 1 + #entries / 4 then
+      if #entries + redis.call('ZLEXCOUNT', loose, from, to) < CHUNK then
+        return add_loose(prefix, entries, 1)
+      end
+      return put(prefix, merged(take_regions(prefix, from, to), entries))
+    end
+  end
+  add_loose(prefix, entries, 1)
+  for _, entry in ipairs(entries) do
+    -- The nonce makes this a random one in eight.
+    if string.byte(entry, ENTRY) % 8 == 0 then repack_if_crowded(prefix, entry) end
+  end
+end

@@ -1,0 +1,18 @@
+#!lua flags=no-writes
+-- Count a context's raw events between each given time and the next.
+--
+-- ARGV  now, context, the times end to end
+--
+-- Returns nil for an untracked metric, or {cutoff, decayed, folds, counts}; for a context that
+-- lives in a pocket, {cutoff, decayed, folds, pocket, the context below it}. O(times × log n).
+--include lookup
+local metric = open_tracked()
+if not metric then return nil end
+local cutoff, context, times = expired_before(metric, ARGV[1]), ARGV[2], ARGV[3]
+
+local pocket, below = pocket_of(context)
+if pocket then return {cutoff, metric.decayed, metric.folds, pocket, below} end
+
+local edges = {}
+for at = 1, #times, 8 do edges[#edges + 1] = unexpired(string.sub(times, at, at + 7), cutoff) end
+return {cutoff, metric.decayed, metric.folds, count_between(context, edges)}

@@ -1,0 +1,7 @@
+-- Adds field names, each ended by PART_END, to those that the metric lists.
+--include chunks
+local function list_fields(fields)
+  local members = {}
+  for field in string.gmatch(fields, '([^\255]*)\255') do members[#members + 1] = 'f' .. field end
+  add_members(listings, members)
+end

@@ -1,0 +1,24 @@
+#!lua flags=no-writes
+-- Read pages, stopping early once they come to about two megabytes.
+--
+-- ARGV  now, then page numbers
+--
+-- Returns nil for an untracked metric, or {cutoff, decayed, folds, first page, next position,
+-- pages}. A page that is gone is nil.
+--include metric
+local metric = open_tracked()
+if not metric then return nil end
+
+local open_page = string.format('%d', metric.next / PAGE)
+local found, size = {}, 0
+for first = 2, #ARGV, 16 do
+  local group = redis.call('HMGET', pages, unpack(ARGV, first, math.min(first + 15, #ARGV)))
+  for i, page in ipairs(group) do
+    if ARGV[first + i - 1] == open_page then page = redis.call('GET', tail) end
+    found[#found + 1] = page
+    size = size + (page and #page or 0)
+  end
+  if size > 2e6 then break end
+end
+local first_page = tonumber(redis.call('HGET', head, 'first'))
+return {expired_before(metric, ARGV[1]), metric.decayed, metric.folds, first_page, metric.next, found}

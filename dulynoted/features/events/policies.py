@@ -1,0 +1,140 @@
+"""`set_decay` and `expire`: the policies that a metric keeps in Redis."""
+
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+import msgspec
+
+from dulynoted.core.durations import DurationLike, parse_duration
+from dulynoted.core.errors import InvalidOptions, shown
+from dulynoted.core.steps import Step, parse_step
+from dulynoted.core.times import DAY, SECOND, parse_zone
+from dulynoted.features import catalog
+from dulynoted.features.events.metric import CATALOG, Metric
+from dulynoted.features.events.selection import field_name
+from dulynoted.features.session import Session
+from dulynoted.transport.calls import Argument, Op
+from dulynoted.transport.scripts import Script
+
+DESCRIBE = Script(__file__, "describe")
+_CONFIGURE = Script(__file__, "configure")
+
+_LONGEST_AGE = 200 * 365 * DAY  # what Lua can still subtract exactly
+
+
+class Tier(NamedTuple):
+    """Events before `until` belong in buckets of `step`."""
+
+    until: int
+    step: Step
+
+
+class DecayPolicy(msgspec.Struct, frozen=True):
+    """What `set_decay` stored. *schedule* maps each age, as text, to a step: youngest first."""
+
+    schedule: dict[str, str]
+    tz: str
+    keep_fields: list[str] | None = None
+    keep_depth: int | None = None
+
+    def tiers(self, now: int) -> list[Tier]:
+        """Return the tiers as they stand at *now*, coarsest first. Only whole buckets are due."""
+        zone, tiers = parse_zone(self.tz), []
+        for age, name in reversed(self.schedule.items()):
+            step = parse_step(name, zone)
+            tiers.append(Tier(step.bucket(now - _age(age, "an age"))[0], step))
+        return tiers
+
+    def __str__(self) -> str:
+        tiers = ", ".join(f"{step} after {age}" for age, step in self.schedule.items())
+        return f"{tiers} ({self.tz})"
+
+
+decode_policy = msgspec.json.Decoder(DecayPolicy).decode
+
+
+def set_decay(
+    session: Session,
+    metric: str,
+    schedule: Mapping[DurationLike, str] | Mapping[str, str] | None,
+    *,
+    keep_fields: Iterable[str] | None = None,
+    keep_depth: int | None = None,
+) -> Op[None]:
+    """Have `decay` fold events past each age into buckets of that step, in this client's zone.
+
+    By default, fields with few distinct values are kept whole, and numeric ones as statistics.
+    *keep_fields* keeps exactly those named, whole. *keep_depth* cuts contexts to so many parts.
+    A *schedule* of None stops further decay.
+
+    >>> dn.set_decay("views", {"7d": "hour", "30d": "day"})
+    """
+    if schedule is None:
+        return (yield from _configure(session, metric, "decay", ""))
+    if not isinstance(schedule, Mapping) or not schedule:
+        raise InvalidOptions(
+            f"a decay schedule is a dict such as {{'7d': 'hour'}}, not {shown(schedule)}."
+        )
+    if keep_depth is not None and (type(keep_depth) is not int or keep_depth < 0):
+        raise InvalidOptions(f"keep_depth must be 0 or more, not {shown(keep_depth)}.")
+    tiers = sorted(schedule.items(), key=lambda tier: _age(tier[0], "an age"))
+    _check_steps(session, [step for _, step in tiers])
+    if keep_fields is not None:
+        named = [keep_fields] if isinstance(keep_fields, str) else keep_fields
+        keep_fields = sorted(map(field_name, named))
+    as_text = {
+        age
+        if isinstance(age, str)
+        else f"{_age(age, 'an age') / SECOND:.6f}".rstrip("0").rstrip(".") + "s": step
+        for age, step in tiers
+    }
+    policy = DecayPolicy(as_text, session.zone.name, keep_fields, keep_depth)
+    return (yield from _configure(session, metric, "decay", msgspec.json.encode(policy)))
+
+
+def _check_steps(session: Session, names: list[str]) -> None:
+    steps = {name: parse_step(name, session.zone) for name in names}
+    for name, step in steps.items():
+        if not step.aligned:
+            raise InvalidOptions(
+                f"decay cannot use the step {shown(name)}. Use text such as 'hour', '15m' or 'day'."
+            )
+    for finer, coarser in pairwise(names):
+        small, large = steps[finer].length, steps[coarser].length
+        if small.months:
+            fits = large.months and large.months % small.months == 0
+        elif large.months or (small.micros <= DAY <= large.micros):
+            fits = small.micros <= DAY
+        else:
+            fits = large.micros % small.micros == 0
+        if not fits:
+            raise InvalidOptions(
+                f"buckets of {shown(finer)} cannot later be merged into {shown(coarser)}. "
+                "Each step must fit a whole number of times into the next."
+            )
+
+
+def expire(session: Session, metric: str, after: DurationLike | None) -> Op[None]:
+    """Stop counting events older than *after*, at once. None lifts the bound.
+
+    Their memory comes back through later writes to the metric, and through `decay`.
+
+    >>> dn.expire("views", after="90d")
+    """
+    age = "" if after is None else _age(after, "after")
+    if age == 0:
+        raise InvalidOptions("after must be longer than zero. To remove events now, use delete.")
+    return (yield from _configure(session, metric, "expire", age))
+
+
+def _age(value: object, name: str) -> int:
+    age = parse_duration(value, name).longest
+    if age > _LONGEST_AGE:
+        raise InvalidOptions(f"{name} is {shown(value)}, and the limit is 200 years.")
+    return age
+
+
+def _configure(session: Session, metric: str, field: str, value: Argument) -> Op[None]:
+    target = session.handle(Metric, metric)
+    yield [catalog.enlist(session, CATALOG, target.name), _CONFIGURE(target.keys, field, value)]

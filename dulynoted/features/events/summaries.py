@@ -1,0 +1,155 @@
+"""What decay keeps of a bucket's events: a table with a row for each combination that occurred.
+
+A field is either a *label*, whose value each row still has, or *dropped*. Of a dropped field the
+table may keep the statistics of each row, and a sketch of the whole table's distinct values.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from itertools import chain, repeat
+from typing import Any, NamedTuple
+
+import msgspec
+
+from dulynoted.core.aggregates import Numbers, Uniques, merge_dumped
+from dulynoted.core.groups import group_keys
+from dulynoted.core.names import Context
+from dulynoted.features.events.pages import Record
+
+FEW_VALUES = 256
+FEW_NUMBERS = 64
+
+_NUMERIC = frozenset({int, float, type(None)})
+
+
+class Summary(msgspec.Struct, array_like=True):
+    contexts: list[Context]
+    counts: list[int]
+    labels: dict[str, list[Any]]
+    dropped: set[str] = set()
+    numbers: dict[str, list[Any]] = {}  # each cell as `Numbers.dump` gives it
+    uniques: dict[str, bytes] = {}
+    depth: int | None = None  # where contexts were cut short, if any was
+
+    def rows(self, kept: list[int]) -> "Summary":
+        """Return only the numbered rows. Sketches cannot forget the others, so they go."""
+
+        def pick(column: list[Any]) -> list[Any]:
+            return [column[row] for row in kept]
+
+        labels = {field: pick(column) for field, column in self.labels.items()}
+        numbers = {field: pick(column) for field, column in self.numbers.items()}
+        return Summary(
+            pick(self.contexts), pick(self.counts), labels, self.dropped, numbers, {}, self.depth
+        )
+
+
+class Keep(NamedTuple):
+    """What to keep. With no *fields*, all but those that are *wide* or turn out to be."""
+
+    fields: Collection[str] | None = None
+    depth: int | None = None
+    wide: frozenset[str] = frozenset()
+
+
+def as_table(records: list[Record]) -> Summary:
+    """Return *records* as a row each, with nothing lost yet."""
+    metas = [record.meta for record in records]
+    labels = {field: list(map(dict.get, metas, repeat(field))) for field in set().union(*metas)}
+    return Summary([record.context for record in records], [1] * len(records), labels)
+
+
+def wide_fields(labels: dict[str, list[Any]]) -> frozenset[str]:
+    """Return the fields that have too many distinct values to keep as labels."""
+    return frozenset(
+        field
+        for field, column in labels.items()
+        if len(set(group_keys(column)) - {None})
+        > (FEW_NUMBERS if _is_numeric(column) else FEW_VALUES)
+    )
+
+
+def _is_numeric(column: list[Any]) -> bool:
+    return _NUMERIC.issuperset(map(type, column))
+
+
+def combined(tables: list[Summary], keep: Keep) -> Summary:
+    """Return one summary of all that *tables* hold."""
+    dropped = set().union(*(table.dropped for table in tables))
+    fields = set().union(*(table.labels for table in tables)) - dropped
+    labels = {field: _joined(_labels(table, field) for table in tables) for field in sorted(fields)}
+    if keep.fields is None:
+        dropped |= fields & (keep.wide | wide_fields(labels))
+    else:
+        dropped |= fields.difference(keep.fields)
+    contexts = _joined(table.contexts for table in tables)
+    depths = [table.depth for table in tables if table.depth is not None]
+    if keep.depth is not None and max(map(len, contexts)) > keep.depth:
+        depths.append(keep.depth)
+    whole = Summary(
+        [context[: min(depths)] for context in contexts] if depths else contexts,
+        _joined(table.counts for table in tables),
+        {field: column for field, column in labels.items() if field not in dropped},
+        dropped,
+        depth=min(depths, default=None),
+    )
+    for field in dropped if keep.fields is None else dropped.intersection(keep.fields):
+        cells = [number_cells(table, field) for table in tables]
+        if None not in cells:
+            whole.numbers[field] = _joined(filter(None, cells))
+        uniques = Uniques()
+        if all(add_uniques(uniques, table, field) for table in tables):
+            whole.uniques[field] = uniques.dump()
+    return _grouped(whole)
+
+
+def _joined(columns: Iterable[list[Any]]) -> list[Any]:
+    return list(chain.from_iterable(columns))
+
+
+def _labels(table: Summary, field: str) -> list[Any]:
+    return table.labels.get(field) or [None] * len(table.counts)
+
+
+def number_cells(table: Summary, field: str) -> list[Any] | None:
+    """Return the dumped `Numbers` of each row, or None if the field is not known as numbers."""
+    if field in table.dropped:
+        return table.numbers.get(field)
+    column = _labels(table, field)
+    if not _is_numeric(column):
+        return None
+    return [
+        []
+        if value is None
+        else [value]
+        if count == 1
+        else Numbers.of(Counter({value: count})).dump()
+        for value, count in zip(column, table.counts, strict=True)
+    ]
+
+
+def add_uniques(uniques: Uniques, table: Summary, field: str) -> bool:
+    """Add the distinct values of the whole table, or return False if they are not known."""
+    if field not in table.dropped:
+        uniques.add(group_keys(_labels(table, field)))
+    elif field in table.uniques:
+        uniques.load(table.uniques[field])
+    else:
+        return False
+    return True
+
+
+def _grouped(table: Summary) -> Summary:
+    rows: dict[Any, list[int]] = {}
+    for row, key in enumerate(
+        zip(table.contexts, *map(group_keys, table.labels.values()), strict=True)
+    ):
+        rows.setdefault(key, []).append(row)
+    # Like rows side by side compress better.
+    groups = [rows[key] for key in sorted(rows, key=repr)]
+    grouped = table.rows([group[0] for group in groups])
+    grouped.counts = [sum(map(table.counts.__getitem__, group)) for group in groups]
+    for field, cells in table.numbers.items():
+        grouped.numbers[field] = [merge_dumped([cells[row] for row in group]) for group in groups]
+    grouped.uniques = table.uniques
+    return grouped

@@ -1,0 +1,47 @@
+"""What every operation knows of its client: the namespace, the settings and the time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from dulynoted.core.durations import Duration
+from dulynoted.core.keys import Keys
+from dulynoted.core.times import SECOND, Zone, ZoneLike, parse_zone
+from dulynoted.transport.buffer import Buffer
+
+T = TypeVar("T")
+
+_REMEMBERED = 20_000
+
+
+@dataclass(slots=True, eq=False)
+class Session:
+    keys: Keys
+    zone: Zone
+    editable_for: Duration | None  # None is forever
+    once_for: Duration
+    strict: bool
+    auto_upgrade: bool
+    timeout: float
+    clock: Callable[[], float]
+    buffer: Buffer | None = None
+    opened: bool = False  # the store's format has been checked
+    _handles: dict[tuple[Any, str], Any] = field(default_factory=dict)
+
+    def now(self) -> int:
+        return round(self.clock() * SECOND)
+
+    def zone_for(self, tz: ZoneLike | None) -> Zone:
+        """Return the zone that one call asked for, or else the client's."""
+        return self.zone if tz is None else parse_zone(tz)
+
+    def handle(self, kind: Callable[["Session", str], T], name: str) -> T:
+        """Return `kind(self, name)`, kept so that names are checked and keys built only once."""
+        try:
+            handle: T = self._handles[kind, name]
+        except (KeyError, TypeError):
+            handle = kind(self, name)
+            if len(self._handles) >= _REMEMBERED:
+                self._handles.clear()
+            self._handles[kind, name] = handle
+        return handle

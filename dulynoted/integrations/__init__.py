@@ -1,0 +1,1 @@
+"""Drop-in instrumentation for web apps, job queues and tests."""

@@ -1,0 +1,1 @@
+"""One numbered module for each step that brings an older store up to date."""
