@@ -1,0 +1,1 @@
+"""Measures dulynoted beside hand-written Redis code. Run `python -m benchmarks --help`."""
