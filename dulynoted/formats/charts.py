@@ -2,17 +2,18 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 from dulynoted.core.errors import InvalidValue
 from dulynoted.core.times import Zone, parse_time
+from dulynoted.formats.exports import Exports
+from dulynoted.formats.tables import Table, Value
 
-Value = int | float | None
 
-
-class Chart(Mapping[datetime, Value]):
+class Chart(Mapping[datetime, Value], Exports):
     """Maps each bucket's start to its value, in order, empty buckets included.
 
     Keys have a fixed offset, so the two 01:00s of a clock change are two keys. Any form of time
@@ -63,12 +64,16 @@ class Chart(Mapping[datetime, Value]):
     def items(self) -> list[tuple[datetime, Value]]:  # type: ignore[override]
         return list(zip(self._times, self._values, strict=True))
 
+    def _table(self) -> Table:
+        columns = [self.values()]
+        return Table(self.title, self.label, self.zone, self.estimated, self._times, columns)
+
     def __repr__(self) -> str:
         points = ", ".join(f"{start.isoformat()}: {value}" for start, value in self.items())
         return f"Chart({{{points}}})"
 
 
-class Charts(Mapping[Any, Chart]):
+class Charts(Mapping[Any, Chart], Exports):
     """Maps each value of the `by` fields to its `Chart`, largest first. All share their buckets.
 
     `frame` is a chart of no events, with the same buckets, title, label and zone.
@@ -88,6 +93,15 @@ class Charts(Mapping[Any, Chart]):
 
     def __len__(self) -> int:
         return len(self._charts)
+
+    def _table(self) -> Table:
+        return replace(
+            self.frame._table(),
+            estimated=self.estimated,
+            columns=[chart.values() for chart in self._charts.values()],
+            by=self.by,
+            groups=tuple(self._charts),
+        )
 
     def __repr__(self) -> str:
         return f"Charts({self._charts!r})"

@@ -1,0 +1,124 @@
+"""`Table`: a chart as columns of values, and its exports as data."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+from dulynoted.core.extras import require
+from dulynoted.core.times import Zone
+from dulynoted.formats.spreadsheet import csv_lines
+
+Value = int | float | None
+
+_TIME = "time"
+_EXACT_AS_FLOAT = 2**53
+
+
+@dataclass(frozen=True)
+class Table:
+    """A column for each of the *groups* of the *by* fields; without *by*, just one."""
+
+    title: str
+    label: str
+    zone: Zone
+    estimated: bool
+    times: list[datetime]
+    columns: list[list[Value]]
+    by: tuple[str, ...] = ()
+    groups: tuple[Any, ...] = ()
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title} by {', '.join(self.by)}" if self.by else self.title
+
+    @property
+    def measure(self) -> str:
+        return f"{self.label} (estimated)" if self.estimated else self.label
+
+    @cached_property
+    def names(self) -> list[str]:
+        """A distinct name for each column. Where 1 and "1" would share one, all are JSON."""
+        if not self.by:
+            return [self.label]
+        parts = self.groups if len(self.by) > 1 else [[group] for group in self.groups]
+        names = [" / ".join(map(_name, values)) for values in parts]
+        return names if len({_TIME, *names}) > len(names) else list(map(_json, self.groups))
+
+    @cached_property
+    def _stamps(self) -> list[str]:
+        return [time.isoformat() for time in self.times]
+
+    def csv(self) -> str:
+        rows = zip(self._stamps, *self.columns, strict=True)
+        return "".join(csv_lines(chain([(_TIME, *self.names)], rows)))
+
+    def json(self) -> str:
+        about = {"title": self.title, "label": self.label, "estimated": self.estimated}
+        points = [
+            [
+                {_TIME: time, "value": value}
+                for time, value in zip(self._stamps, column, strict=True)
+            ]
+            for column in self.columns
+        ]
+        if not self.by:
+            return json.dumps({**about, "points": points[0]})
+        series = [
+            {"group": group, "points": its} for group, its in zip(self.groups, points, strict=True)
+        ]
+        return json.dumps({**about, "by": self.by, "series": series})
+
+    def chartjs(self) -> dict[str, Any]:
+        datasets = [
+            {"label": name, "data": column}
+            for name, column in zip(self.names, self.columns, strict=True)
+        ]
+        return {
+            "type": "line",
+            "data": {"labels": self._stamps, "datasets": datasets},
+            "options": {
+                "plugins": {"title": {"display": True, "text": self.heading}},
+                "scales": {
+                    "y": {"beginAtZero": True, "title": {"display": True, "text": self.measure}}
+                },
+            },
+        }
+
+    def pandas(self) -> Any:
+        pandas = require("pandas", "pandas")
+        index = pandas.DatetimeIndex(self.times, dtype="datetime64[us, UTC]", name=_TIME)
+        index = index.tz_convert(self.zone.info)
+        series = [
+            pandas.Series(column, index, _dtype(column), self.label) for column in self.columns
+        ]
+        if not self.by:
+            return series[0]
+        frame = pandas.DataFrame(dict(enumerate(series)), index)
+        if len(set(self.groups)) < len(self.groups):  # pandas would take True for 1
+            frame.columns = self.names
+        elif len(self.by) > 1:
+            frame.columns = pandas.MultiIndex.from_tuples(self.groups, names=self.by)
+        else:
+            frame.columns = pandas.Index(self.groups, object, name=self.by[0], tupleize_cols=False)
+        return frame
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _name(value: Any) -> str:
+    if value is None:
+        return "(none)"
+    return value if isinstance(value, str) and value.strip() else _json(value)
+
+
+def _dtype(column: list[Value]) -> type | None:
+    """Return the type that holds *column* exactly, with gaps as NaN; None lets pandas choose."""
+    if column and all(isinstance(value, int) for value in column):
+        return None
+    is_huge = any(isinstance(value, int) and abs(value) > _EXACT_AS_FLOAT for value in column)
+    return object if is_huge else float
