@@ -1,6 +1,7 @@
 """`Table`: a chart as columns of values, and its exports as data."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -51,9 +52,11 @@ class Table:
     def _stamps(self) -> list[str]:
         return [time.isoformat() for time in self.times]
 
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        return zip(self._stamps, *self.columns, strict=True)
+
     def csv(self) -> str:
-        rows = zip(self._stamps, *self.columns, strict=True)
-        return "".join(csv_lines(chain([(_TIME, *self.names)], rows)))
+        return "".join(csv_lines(chain([(_TIME, *self.names)], self.rows())))
 
     def json(self) -> str:
         about = {"title": self.title, "label": self.label, "estimated": self.estimated}
