@@ -9,7 +9,7 @@ import click
 
 from dulynoted import DulyNotedError
 from dulynoted.cli.options import Settings
-from dulynoted.cli.output import printable
+from dulynoted.cli.output import note
 
 # Each verb's module, which is imported only when that verb runs.
 _VERBS = {
@@ -82,5 +82,5 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    click.echo(f"dulynoted: {printable(' '.join(message.split()))}", err=True)
+    note(message)
     sys.exit(status)

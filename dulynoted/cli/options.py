@@ -1,6 +1,6 @@
 """Options and the client, as every verb takes them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any
@@ -8,9 +8,13 @@ from typing import Any
 import click
 
 from dulynoted import DulyNoted
+from dulynoted.cli.output import note
+from dulynoted.core.errors import shown
+from dulynoted.core.names import nearest_hint
 from dulynoted.formats.parameters import parse_filters
 
 Verb = Callable[..., Any]
+Filters = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,12 +46,18 @@ def pass_client(verb: Verb) -> Verb:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+by_option = click.option(
+    "--by", multiple=True, metavar="FIELD", help="Split by a field's values. Repeat it for several."
+)
+context_option = click.option(
+    "--for", "context", multiple=True, metavar="PART", help="The context. Repeat it to nest."
+)
 
 
 def filter_options(verb: Verb) -> Verb:
     """Give *verb* the argument `filters`, to pass to a reading method with `**`."""
 
-    @click.option("--for", "context", multiple=True, metavar="PART", help="Repeat it to nest.")
+    @context_option
     @click.option("--where", multiple=True, metavar="TEST", help="Such as status=200 or 'ms>500'.")
     @click.option("--from", "start", metavar="TIME", help="The start, which is included.")
     @click.option("--to", "end", metavar="TIME", help="The end. A date includes that whole day.")
@@ -58,3 +68,15 @@ def filter_options(verb: Verb) -> Verb:
         return verb(*client, filters=parse_filters(*given), **arguments)
 
     return with_filters
+
+
+def note_unknown_fields(
+    dn: DulyNoted, metric: str, fields: Iterable[str | None], filters: Filters
+) -> None:
+    """Point out a field that no event has had, since a misspelt one reads as missing."""
+    if named := [name for name in [*fields, *filters.get("where", ())] if name is not None]:
+        known = dn.fields_for(metric)
+        for name in dict.fromkeys(named):
+            if name not in known:
+                hint = nearest_hint(name, known)
+                note(f"no event of {shown(metric)} has the field {shown(name)}.{hint}")

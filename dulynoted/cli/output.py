@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
+from itertools import chain, islice
 from numbers import Number
 from typing import Any
 
@@ -49,11 +50,61 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     click.echo("\n".join([click.style(heading, bold=True), *body]))
 
 
+def rounded(number: Any) -> Any:
+    """Return a computed figure, such as a mean, with only the digits that are worth reading.
+
+    >>> rounded(2 / 3), rounded(1234567.891)
+    (0.666667, 1234567.89)
+    """
+    if not isinstance(number, float):
+        return number
+    return round(number, 2) if abs(number) >= 1000 else float(f"{number:.6g}")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def byte_size(size: int | None) -> str | None:
+    from rich.filesize import decimal
+
+    return None if size is None else decimal(size)
+
+
+json_text = json.JSONEncoder(
+    default=lambda value: value.isoformat() if isinstance(value, date) else str(value)
+).encode
+
+
 def print_json(value: Any) -> None:
     """Print one line of JSON. It is all ASCII, so it is safe on any terminal."""
-    click.echo(
-        json.dumps(value, default=lambda v: v.isoformat() if isinstance(v, date) else str(v))
-    )
+    click.echo(json_text(value))
+
+
+def print_json_list(items: Iterable[Any]) -> None:
+    """Print a JSON array of any length, an item to a line."""
+    texts = map(json_text, items)
+    first = next(texts, "")  # so that an error comes before any output
+    print_lines(chain(["[", first], map(",\n".__add__, texts), ["]\n"]))
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """Print any number of *lines*, which bring their own ends."""
+    lines = iter(lines)
+    while some := list(islice(lines, 500)):
+        click.echo("".join(some), nl=False)
+
+
+def print_data(text: str) -> None:
+    """Print a file's *text* exactly, unless it is going to a terminal."""
+    if sys.stdout.isatty():
+        text = "".join(printable(line) + "\n" for line in text.splitlines())
+    click.echo(text, nl=False, color=True)
+
+
+def note(message: str) -> None:
+    """Say something on standard error, in one line."""
+    click.echo(f"dulynoted: {printable(' '.join(message.split()))}", file=sys.stderr)
 
 
 @contextmanager

@@ -29,6 +29,24 @@ def parse_value(text: str) -> Any:
         return text
 
 
+def parse_meta(items: Iterable[str]) -> dict[str, Any]:
+    """Return the fields in *items*, each of which is `FIELD=VALUE` or a JSON object.
+
+    >>> parse_meta(["ms=31", '{"tags": ["new"]}'])
+    {'ms': 31, 'tags': ['new']}
+    """
+    meta: dict[str, Any] = {}
+    for item in items:
+        field, equals, value = item.partition("=")
+        if isinstance(fields := parse_value(item), dict):
+            meta |= fields
+        elif field and equals and not field.startswith("{"):
+            meta[field] = parse_value(value)
+        else:
+            raise InvalidOptions(f"{shown(item)} is neither FIELD=VALUE nor a JSON object.")
+    return meta
+
+
 def parse_condition(
     operator: str, text: str, compile: Compiler = str, read: Callable[[str], Any] = parse_value
 ) -> Predicate:

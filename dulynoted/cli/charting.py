@@ -1,0 +1,102 @@
+"""The verb `chart`."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dulynoted import DulyNoted
+from dulynoted.cli.drawing import ROWS, print_chart
+from dulynoted.cli.options import (
+    Filters,
+    by_option,
+    filter_options,
+    json_option,
+    note_unknown_fields,
+    pass_client,
+)
+from dulynoted.cli.output import print_data
+from dulynoted.core.durations import parse_duration
+from dulynoted.core.errors import shown
+from dulynoted.core.ranges import parse_range
+from dulynoted.core.times import MICROSECOND, parse_time, parse_zone
+
+_STEPS = ("1s", "10s", "minute", "5m", "15m", "hour", "6h", "day", "week", "month", "year")
+_DRAWN_SERIES = 6
+
+
+@click.command()
+@click.argument("metric")
+@click.option("--step", metavar="STEP", help="Such as 5m, hour or month. Default: one that fits.")
+@click.option("--points", "data_points", type=int, help="How many buckets.")
+@by_option
+@click.option("--top", type=click.IntRange(1), help="With --by, keep only the largest values.")
+@click.option(
+    "--stat", default="count", metavar="STAT", help="count, unique, sum, mean, min, max or p95."
+)
+@click.option("--field", metavar="FIELD", help="What --stat is of.")
+@json_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@click.option("--save", type=Path, metavar="FILE", help="Write a .png, .svg or .html file.")
+@pass_client
+@filter_options
+def chart_command(
+    dn: DulyNoted,
+    metric: str,
+    by: tuple[str, ...],
+    as_json: bool,
+    as_csv: bool,
+    save: Path | None,
+    filters: Filters,
+    **options: Any,
+) -> None:
+    """Draw events over time, or export the chart."""
+    if as_json and as_csv:
+        raise click.UsageError("choose one of --json and --csv.")
+    note_unknown_fields(dn, metric, [*by, options["field"]], filters)
+    if options["data_points"] is None:
+        filters = _with_both_ends(dn, metric, filters)
+        if options["step"] is None:
+            options["step"] = _fitting_step(dn, metric, filters)
+    is_drawn = not (as_json or as_csv or save)
+    if is_drawn and by:
+        options["top"] = options["top"] or _DRAWN_SERIES
+    chart = dn.chart(metric, by=by or None, **options, **filters)
+    if save:
+        chart.save(save)
+    if as_json:
+        click.echo(chart.to_json())
+    elif as_csv:
+        print_data(chart.to_csv())
+    elif is_drawn:
+        print_chart(chart)
+        if by and len(chart) == options["top"]:
+            click.echo(f"These are the {len(chart)} largest; --top sets how many.")
+
+
+def _with_both_ends(dn: DulyNoted, metric: str, filters: Filters) -> Filters:
+    """Let `--from` alone run to the last event, and `--to` alone from the first."""
+    if ("time_start" in filters) == ("time_end" in filters):
+        return filters
+    info = dn.describe(metric)
+    if not (info.first and info.last and dn.count(metric, **filters)):
+        (end,) = {"time_start", "time_end"} & filters.keys()
+        raise click.ClickException(f"no event matches on that side of {shown(filters[end])}.")
+    return {"time_start": info.first, "time_end": info.last + MICROSECOND} | filters
+
+
+def _fitting_step(dn: DulyNoted, metric: str, filters: Filters) -> str:
+    """Return the finest step that gives each bucket a row, and that decay has left possible."""
+    info = dn.describe(metric)
+    zone = parse_zone(info.first and info.first.tzinfo)
+    ends = {name: filters.get(name) for name in ("time_start", "time_end", "last")}
+    if not any(ends.values()):
+        ends = {"time_start": info.first or 0, "time_end": info.last or 0}
+    span = parse_range(zone, parse_time(time.time(), zone), **ends)
+    least = (span.end - span.start) / (ROWS - 1)
+    if info.decay and info.decayed_until and span.start < parse_time(info.decayed_until, zone):
+        coarsest = [*info.decay.schedule.values()][-1]
+        if parse_duration(coarsest).longest >= least:
+            return coarsest
+    return next((step for step in _STEPS if parse_duration(step).longest >= least), _STEPS[-1])

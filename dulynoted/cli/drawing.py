@@ -1,0 +1,132 @@
+"""Charts and rankings, drawn in text."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import click
+
+from dulynoted import Chart, Charts
+from dulynoted.cli.output import cell, print_table, printable, rounded
+from dulynoted.formats.charts import Value
+
+ROWS = 48  # the most buckets that get a row each
+
+_WIDTHS = " ▏▎▍▌▋▊▉█"
+_HEIGHTS = " ▁▂▃▄▅▆▇█"
+
+
+def print_ranking(title: str, counts: Mapping[Any, int], limit: int | None = None) -> None:
+    """Print the first of *counts*, each with its share of them all."""
+    total, most = sum(counts.values()), max(counts.values(), default=0)
+    rows = (
+        [value, count, f"{count / total:6.1%}", _bar(count / most, 20)]
+        for value, count in islice(counts.items(), limit)
+    )
+    print_table([title, "count", " share", ""], rows)
+
+
+def print_chart(chart: Chart | Charts) -> None:
+    """Print a short chart as rows of bars, and a long or split one as columns."""
+    frame = chart.frame if isinstance(chart, Charts) else chart
+    by = f" by {', '.join(chart.by)}" if isinstance(chart, Charts) else ""
+    remarks = frame.zone.name + (", estimated" if chart.estimated else "")
+    click.secho(printable(f"{frame.title}: {frame.label}{by} ({remarks})"), bold=True)
+    width = max(40, shutil.get_terminal_size().columns)
+    if not chart:
+        lines = ["There are no events."]
+    elif isinstance(chart, Charts):
+        series = [(cell(value), part.values()) for value, part in chart.items()]
+        lines = _columns(series, _labels(frame), width, height=4)
+    elif len(chart) > ROWS:
+        lines = _columns([("", chart.values())], _labels(chart), width, height=12)
+    else:
+        lines = _rows(chart.values(), _labels(chart), width)
+    click.echo("\n".join(line.rstrip() for line in lines))
+
+
+def _labels(chart: Chart) -> list[str]:
+    """Name each bucket, to no finer a unit than tells them apart."""
+    texts = [start.isoformat(" ", "microseconds") for start in chart]
+    midnight = "0000-00-00 00:00:00.000000"
+    size = next(n for n in (10, 16, 19, 26) if all(t[n:26] == midnight[n:] for t in texts))
+    labels = [text[:size] for text in texts]
+    if len(set(labels)) < len(labels):  # the clocks went back
+        return [text[:size] + text[26:] for text in texts]
+    return labels
+
+
+def _figure(value: Value) -> str:
+    return "-" if value is None else f"{rounded(value):,}"
+
+
+def _scale(values: Sequence[Value]) -> tuple[float, float]:
+    """Return the ends of an axis that takes in zero."""
+    known = [0, *(value for value in values if value is not None)]
+    return min(known), max(known)
+
+
+def _eighths(share: float, cells: int) -> int:
+    """Return a length in eighths of a cell. Only nothing is drawn as nothing."""
+    return max(round(share * cells * 8), share > 0)
+
+
+def _bar(share: float, width: int) -> str:
+    whole, part = divmod(_eighths(share, width), 8)
+    return ("█" * whole + _WIDTHS[part]).rstrip()
+
+
+def _rows(values: list[Value], labels: list[str], width: int) -> list[str]:
+    figures = list(map(_figure, values))
+    digits = max(map(len, figures))
+    room = max(10, min(60, width - len(labels[0]) - digits - 5))
+    low, high = _scale(values)
+    size = high - low or 1
+    left = round(-low / size * room)
+    lines = []
+    for label, figure, value in zip(labels, figures, values, strict=True):
+        share = (value or 0) / size
+        below = "█" * round(-share * room)
+        lines.append(f"{label}  {figure:>{digits}}  {below:>{left}}{_bar(max(share, 0), room)}")
+    return lines
+
+
+def _columns(
+    series: list[tuple[str, list[Value]]], labels: list[str], width: int, height: int
+) -> list[str]:
+    """Draw each series to its own scale, above one axis of time."""
+    scales = [_scale(values) for _, values in series]
+    margin = max(len(_figure(end)) for scale in scales for end in scale)
+    room = max(10, width - margin - 3)
+    merged, stretch = -(-len(labels) // room), max(1, min(12, room // len(labels)))
+    lines = []
+    for (name, values), (low, high) in zip(series, scales, strict=True):
+        peaks = [_peak(values[at : at + merged]) for at in range(0, len(values), merged)]
+        tops = [
+            0 if peak is None else _eighths((peak - low) / (high - low or 1), height)
+            for peak in peaks
+        ]
+        if name:
+            lines.append(click.style(f"{'':{margin}}  {name}", bold=True))
+        ticks = {height - 1: _figure(high), 0: _figure(low)}
+        for row in reversed(range(height)):
+            blocks = (_HEIGHTS[max(0, min(8, top - 8 * row))] for top in tops)
+            drawn = "".join((block * (stretch - (stretch > 2))).ljust(stretch) for block in blocks)
+            lines.append(f"{ticks.get(row, ''):>{margin}} {'┤' if row in ticks else '│'}{drawn}")
+    lines += [" " * (margin + 1) + line for line in _axis(labels[::merged], stretch, room)]
+    if merged > 1:
+        lines.append(f"Each column shows the peak of {merged:,} buckets.")
+    return lines
+
+
+def _peak(values: list[Value]) -> Value:
+    return max((value for value in values if value is not None), key=abs, default=None)
+
+
+def _axis(labels: list[str], stretch: int, room: int) -> list[str]:
+    spacing = -(-(len(labels[0]) + 2) // stretch) * stretch
+    length = len(labels) * stretch
+    places = range(0, max(1, min(length, room - len(labels[0]) + 1)), spacing)
+    rule = "".join("┬" if at in places else "─" for at in range(length))
+    return ["└" + rule, " " + "".join(labels[at // stretch].ljust(spacing) for at in places)]

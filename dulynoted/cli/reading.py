@@ -1,0 +1,239 @@
+"""The verbs `count`, `top`, `stats`, `query` and `metrics`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import click
+import msgspec
+
+from dulynoted import DulyNoted, Estimate, Event, MetricInfo
+from dulynoted.cli.drawing import print_ranking
+from dulynoted.cli.options import (
+    Filters,
+    by_option,
+    filter_options,
+    json_option,
+    note_unknown_fields,
+    pass_client,
+)
+from dulynoted.cli.output import (
+    byte_size,
+    cell,
+    json_text,
+    note,
+    print_json,
+    print_json_list,
+    print_lines,
+    print_table,
+    rounded,
+)
+from dulynoted.cli.retention import policy_json, policy_text
+from dulynoted.core.errors import shown
+
+
+@click.command()
+@click.argument("metric")
+@by_option
+@click.option("--unique", metavar="FIELD", help="Count this field's distinct values instead.")
+@json_option
+@pass_client
+@filter_options
+def count_command(
+    dn: DulyNoted,
+    metric: str,
+    by: tuple[str, ...],
+    unique: str | None,
+    as_json: bool,
+    filters: Filters,
+) -> None:
+    """Count events, in all or by the values of fields."""
+    if by and unique is not None:
+        raise click.UsageError("--unique cannot go with --by. Try chart --stat unique --by.")
+    note_unknown_fields(dn, metric, [*by, unique], filters)
+    if by:
+        counts = dn.count_by(metric, by, **filters)
+        if as_json:
+            print_json(_grouped_json(counts.items(), by, "count"))
+        else:
+            print_table([*by, "count"], ([*_parts(key, by), n] for key, n in counts.items()))
+    elif unique is None:
+        click.echo(dn.count(metric, **filters))
+    else:
+        count = dn.count_unique(metric, unique, **filters)
+        click.echo(int(count))
+        if isinstance(count, Estimate):
+            note(f"this is an estimate from decayed events, within {count.error:.1%}.")
+
+
+@click.command()
+@click.argument("metric")
+@click.argument("field", required=False)
+@click.option("-n", "--limit", type=click.IntRange(1), default=10, help="How many. Default: 10.")
+@click.option("--by", metavar="FIELD", help="Another way to give FIELD.")
+@json_option
+@pass_client
+@filter_options
+def top_command(
+    dn: DulyNoted,
+    metric: str,
+    field: str | None,
+    limit: int,
+    by: str | None,
+    as_json: bool,
+    filters: Filters,
+) -> None:
+    """Rank a field's values or, with no field, the contexts just below --for."""
+    if field is not None and by is not None:
+        raise click.UsageError("top takes one field. For several, use count --by.")
+    field = by if field is None else field
+    note_unknown_fields(dn, metric, [field], filters)
+    counts: Mapping[Any, int] = (
+        dn.count_by_context(metric, **filters)
+        if field is None
+        else dn.count_by(metric, field, **filters)
+    )
+    if as_json:
+        print_json(_grouped_json(islice(counts.items(), limit), [field or "context"], "count"))
+    else:
+        print_ranking(field or "context", counts, limit)
+
+
+@click.command()
+@click.argument("metric")
+@click.argument("field")
+@by_option
+@click.option(
+    "-p",
+    "--percentile",
+    "percentiles",
+    type=click.FloatRange(0, 100),
+    multiple=True,
+    default=(50, 90, 95, 99),
+    metavar="PERCENT",
+    help="Repeat it for several. Default: 50, 90, 95 and 99.",
+)
+@json_option
+@pass_client
+@filter_options
+def stats_command(
+    dn: DulyNoted,
+    metric: str,
+    field: str,
+    by: tuple[str, ...],
+    percentiles: tuple[float, ...],
+    as_json: bool,
+    filters: Filters,
+) -> None:
+    """Show a numeric field's count, sum, extremes, mean and percentiles."""
+    note_unknown_fields(dn, metric, [field, *by], filters)
+    found = dn.stats(metric, field, by=by or None, **filters)
+    groups = found if by else {None: found}
+    figures = [(key, stats.to_dict(percentiles)) for key, stats in groups.items()]
+    if as_json:
+        print_json(_grouped_json(figures, by, "stats") if by else figures[0][1])
+        return
+    names = ["count", "sum", "min", "max", "mean", *(f"p{percent:g}" for percent in percentiles)]
+    for _, named in figures:
+        named["mean"] = rounded(named["mean"])
+    print_table([*by, *names], ([*_parts(key, by), *map(of.get, names)] for key, of in figures))
+    if error := max((stats.error for stats in groups.values()), default=0):
+        note(f"the percentiles are estimates from decayed events, within {error:.0%}.")
+
+
+@click.command()
+@click.argument("metric")
+@click.option("--id", metavar="ID", help="Print the fields of just this event.")
+@click.option("--field", "fields", multiple=True, metavar="FIELD", help="Show only these.")
+@click.option("-n", "--limit", type=click.IntRange(0), help="Stop after so many.")
+@click.option("--reverse", is_flag=True, help="Newest first.")
+@click.option("--full", is_flag=True, help="Show ids; in JSON, the times and contexts too.")
+@json_option
+@pass_client
+@filter_options
+def query_command(
+    dn: DulyNoted,
+    metric: str,
+    id: str | None,
+    fields: tuple[str, ...],
+    full: bool,
+    as_json: bool,
+    filters: Filters,
+    **order: Any,
+) -> None:
+    """List events, oldest first."""
+    note_unknown_fields(dn, metric, fields, filters)
+    if id is not None:
+        metas = dn.query(metric, id, meta_fields=fields or None, **filters)
+        if as_json:
+            print_json(metas)
+        elif not metas:
+            raise click.ClickException(f"no event that matches has the id {shown(id)}.")
+        else:
+            click.echo(_pairs(metas[0]))
+        return
+    events: Iterable[Event] = dn.events(metric, **order, **filters)
+    if fields:
+        events = (e._replace(meta={name: e.meta.get(name) for name in fields}) for e in events)
+    if as_json:
+        print_json_list(event._asdict() if full else event.meta for event in events)
+    else:
+        print_lines(_line(event, full) for event in events)
+
+
+def _line(event: Event, with_id: bool) -> str:
+    context = cell("/".join(event.context))
+    parts = [with_id and event.id, event.time.isoformat(), context, _pairs(event.meta)]
+    return "  ".join(filter(None, parts)) + "\n"
+
+
+def _pairs(meta: Mapping[str, Any]) -> str:
+    encode = msgspec.json.encode
+    return cell(" ".join([f"{name}={encode(value).decode()}" for name, value in meta.items()]))
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[METRIC]...")
+@json_option
+@pass_client
+def metrics_command(dn: DulyNoted, names: tuple[str, ...], as_json: bool) -> None:
+    """Show each metric's events, span, memory and policy; for those named, the fields too."""
+    infos = list(map(dn.describe, names or dn.metrics()))
+    if as_json:
+        print_json([_info_json(info) | {"fields": dn.fields_for(info.name)} for info in infos])
+    elif not infos:
+        note("there are no metrics yet. Store some events with track or import.")
+    else:
+        header = ["metric", "events", "first", "last", "memory", "policy"]
+        print_table(header, map(_info_row, infos))
+        for name in names:
+            click.echo(cell(f"Fields of {name}: {', '.join(dn.fields_for(name)) or 'none'}"))
+
+
+def _info_json(info: MetricInfo) -> dict[str, Any]:
+    plain = ("name", "events", "first", "last", "memory")
+    return {name: getattr(info, name) for name in plain} | policy_json(info)
+
+
+def _info_row(info: MetricInfo) -> list[Any]:
+    span = (time and time.isoformat(" ")[:16] for time in (info.first, info.last))
+    return [info.name, info.events, *span, byte_size(info.memory), policy_text(info) or None]
+
+
+def _parts(key: Any, by: Sequence[str]) -> Sequence[Any]:
+    return key if len(by) > 1 else [key][: len(by)]
+
+
+def _grouped_json(pairs: Iterable[tuple[Any, Any]], by: Sequence[str], measure: str) -> Any:
+    """Return an object from value to result, or a list where that would merge two values.
+
+    >>> _grouped_json([(200, 7), (None, 1)], ["status"], "count")
+    {'200': 7, 'null': 1}
+    >>> _grouped_json([(200, 7), ("200", 1)], ["status"], "count")
+    [{'value': 200, 'count': 7}, {'value': '200', 'count': 1}]
+    """
+    pairs = list(pairs)
+    named = {key if isinstance(key, str) else json_text(key): result for key, result in pairs}
+    if len(by) == 1 and len(named) == len(pairs):
+        return named
+    return [{"value": key, measure: result} for key, result in pairs]

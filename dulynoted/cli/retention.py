@@ -1,0 +1,157 @@
+"""The verbs `delete`, `policy` and `decay`."""
+
+import sys
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+import click
+import msgspec
+
+from dulynoted import DulyNoted, MetricInfo
+from dulynoted.cli.options import Filters, filter_options, json_option, open_client, pass_client
+from dulynoted.cli.output import (
+    byte_size,
+    counted,
+    note,
+    print_json,
+    print_table,
+    printable,
+    progress_bar,
+)
+from dulynoted.core.errors import shown
+
+
+@click.command()
+@click.argument("metric")
+@click.option("--everything", is_flag=True, help="Erase every event of the metric.")
+@click.option("--dry-run", is_flag=True, help="Only say how many events match.")
+@click.option("-y", "--yes", is_flag=True, help="On a terminal, do not ask first.")
+@pass_client
+@filter_options
+def delete_command(
+    dn: DulyNoted, metric: str, everything: bool, dry_run: bool, yes: bool, filters: Filters
+) -> None:
+    """Erase the matching events for good."""
+    if bool(filters) == everything:
+        raise click.UsageError("delete needs either a filter, such as --for, or --everything.")
+    if dry_run:
+        click.echo(f"Would delete {counted(dn.count(metric, **filters), 'event')}.")
+        return
+    if not yes and sys.stdin.isatty():
+        # A damaged metric cannot be counted, and erasing it is the remedy.
+        doomed = "every event" if everything else counted(dn.count(metric, **filters), "event")
+        click.confirm(f"Delete {doomed} of {shown(metric)}?", abort=True, err=True)
+    click.echo(f"Deleted {counted(dn.delete(metric, everything=everything, **filters), 'event')}.")
+
+
+@click.command()
+@click.argument("metric")
+@click.option("--decay", multiple=True, metavar="AGE=STEP", help="Such as 7d=hour; repeat it.")
+@click.option("--keep-field", multiple=True, metavar="FIELD", help="Decay keeps only these.")
+@click.option("--keep-depth", type=click.IntRange(0), help="Decay cuts contexts to so many parts.")
+@click.option("--no-decay", is_flag=True, help="Stop further decay.")
+@click.option("--expire", metavar="AGE", help="Drop events older than this, such as 90d.")
+@click.option("--no-expire", is_flag=True, help="Keep events at any age.")
+@click.option("--tz", metavar="ZONE", help="The zone of decay's buckets.")
+@json_option
+def policy_command(
+    metric: str,
+    decay: tuple[str, ...],
+    keep_field: tuple[str, ...],
+    keep_depth: int | None,
+    no_decay: bool,
+    expire: str | None,
+    no_expire: bool,
+    tz: str | None,
+    as_json: bool,
+) -> None:
+    """Show a metric's decay and expiry, or set them."""
+    if (decay and no_decay) or (expire is not None and no_expire):
+        raise click.UsageError("a policy cannot be both set and lifted.")
+    if not decay and (keep_field or keep_depth is not None):
+        raise click.UsageError("--keep-field and --keep-depth go with --decay.")
+    schedule = dict(map(_tier, decay))
+    dn = open_client(tz=tz, strict=False)  # a policy may come before the first event
+    if decay or no_decay:
+        dn.set_decay(
+            metric, schedule or None, keep_fields=keep_field or None, keep_depth=keep_depth
+        )
+    if expire is not None or no_expire:
+        dn.expire(metric, after=expire)
+    info = dn.describe(metric)
+    if metric not in dn.metrics():
+        note(f"the metric {shown(metric)} has not been tracked yet.")
+    if as_json:
+        print_json(policy_json(info))
+    else:
+        click.echo(printable(f"{metric}: {policy_text(info) or 'every event is kept'}"))
+
+
+def _tier(text: str) -> tuple[str, str]:
+    age, equals, step = text.partition("=")
+    if not equals:
+        raise click.UsageError(f"--decay takes AGE=STEP, such as 7d=hour, not {shown(text)}.")
+    return age, step
+
+
+def policy_json(info: MetricInfo) -> dict[str, Any]:
+    return {
+        "decay": msgspec.to_builtins(info.decay),
+        "decayed_until": info.decayed_until,
+        "expire_after": info.expire_after and info.expire_after.total_seconds(),
+    }
+
+
+def policy_text(info: MetricInfo) -> str:
+    parts = []
+    if decay := info.decay:
+        parts.append(f"decay to {decay}")
+        if decay.keep_fields is not None:
+            parts.append(f"keep {', '.join(decay.keep_fields) or 'no fields'}")
+        if decay.keep_depth is not None:
+            parts.append(f"keep contexts {decay.keep_depth} deep")
+    if info.expire_after:
+        parts.append(f"expire after {_age_text(info.expire_after)}")
+    return "; ".join(parts)
+
+
+def _age_text(age: timedelta) -> str:
+    for letter, seconds in (("d", 86_400), ("h", 3600), ("m", 60)):
+        count, rest = divmod(age, timedelta(seconds=seconds))
+        if not rest:
+            return f"{count}{letter}"
+    return f"{age.total_seconds():.15g}s"
+
+
+@click.command()
+@click.argument("metric", required=False)
+@click.option("--dry-run", is_flag=True, help="Only show what would be lost and saved.")
+@json_option
+def decay_command(metric: str | None, dry_run: bool, as_json: bool) -> None:
+    """Apply every decay and expiry policy, or one metric's.
+
+    It is safe to interrupt, to repeat and to run while events arrive, so it suits cron.
+    """
+    with progress_bar("Decaying") as advance:
+        reports = open_client().decay(
+            metric, dry_run=dry_run, progress=lambda _, done, due: advance(done, due)
+        )
+    figures = {
+        name: asdict(report) | {"dropped_fields": sorted(report.dropped_fields)}
+        for name, report in reports.items()
+    }
+    if as_json:
+        print_json(figures)
+    elif not figures:
+        click.echo("There is no policy to apply. Set one with: dulynoted policy METRIC")
+    else:
+        done = ["folded", "expired", "fields dropped", "saved"]
+        planned = ["would fold", "would expire", "would drop fields", "would save"]
+        print_table(["metric", *(planned if dry_run else done)], map(_report_row, figures.items()))
+
+
+def _report_row(named: tuple[str, dict[str, Any]]) -> list[Any]:
+    name, report = named
+    dropped = ", ".join(report["dropped_fields"]) or None
+    return [name, report["folded"], report["expired"], dropped, byte_size(report["bytes_saved"])]
