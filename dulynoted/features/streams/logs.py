@@ -1,0 +1,131 @@
+"""Appends to logs, reads them back, and keeps them short. lua/logs.lua gives their layout."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from dulynoted.core.errors import DulyNotedError, StoreError, shown
+from dulynoted.features.streams.state import Aggregator, Roster, State
+from dulynoted.features.streams.summaries import Summary, encode
+from dulynoted.transport.calls import Offload, Op, command
+from dulynoted.transport.scripts import Script
+
+T = TypeVar("T")
+
+_APPEND = Script(__file__, "append")
+_COMPACT = Script(__file__, "compact")
+
+_STAMP = 12  # bytes
+_HEADER = 23
+_LIGHT = 50_000  # bytes of logs that can be merged without holding up an event loop
+
+UNREADABLE = (ValueError, RuntimeError, IndexError)
+"""What loading a damaged line raises."""
+
+
+def stamp() -> str:
+    return os.urandom(_STAMP // 2).hex()
+
+
+def as_line(dumped: Any) -> bytes:
+    return encode(dumped) + b"\n"
+
+
+class Appends:
+    """The lines for one call."""
+
+    def __init__(self, state: State, now: int) -> None:
+        self._state = state
+        self._now = now
+        self._logs: dict[bytes, tuple[Aggregator, int, list[bytes]]] = {}
+        self.size = 0
+
+    def __len__(self) -> int:
+        return len(self._logs)
+
+    def add(self, aggregator: Aggregator, instant: int, line: bytes) -> None:
+        """Take a line about values from *instant*, unless its slice has left the window."""
+        number, life = None, 0
+        if precision := aggregator.precision:
+            number = instant // precision
+            life = -((self._now - number * precision - aggregator.period) // 1000)
+            if life <= 0:
+                return
+        key = self._state.log_key(aggregator, number)
+        self._logs.setdefault(key, (aggregator, life, []))[2].append(line)
+        self.size += len(line)
+
+    def send(self, roster: Roster, changed: Aggregator | None = None) -> Op[bool]:
+        """Store the lines, and a new or *changed* aggregator. False says that *roster* is stale."""
+        state, version, listed = self._state, b"", b""
+        if changed:
+            aggregators = list((roster.aggregators | {changed.definition.name: changed}).values())
+            version, listed = stamp().encode(), encode(aggregators)
+        arguments: list[Any] = [roster.version, version, listed, stamp(), self._now // 1000]
+        for _, life, lines in self._logs.values():
+            arguments += life, b"".join(lines)
+        reply = yield _APPEND((*state.keys, *self._logs), *arguments)
+        if reply == b"stale":
+            return False
+        if changed:
+            state.adopt(version, aggregators)
+        if reply:
+            # The lines are stored, so an error must not say otherwise. A later writer will compact.
+            with suppress(DulyNotedError):
+                keys = list(self._logs)
+                yield from _compact(state, {keys[at]: self._logs[keys[at]][0] for at in reply})
+        return True
+
+
+def _compact(state: State, overgrown: dict[bytes, Aggregator]) -> Op[None]:
+    logs = yield [command("GET", key, key=key) for key in overgrown]
+
+    def swaps() -> list[Any]:
+        return [
+            _COMPACT((key,), log[:_STAMP], len(log), stamp(), as_line(summary.dump()))
+            for (key, aggregator), log in zip(overgrown.items(), logs, strict=True)
+            if has_lines(log) and (summary := merged(state, aggregator, [log]))
+        ]
+
+    yield (yield from digesting(logs, swaps))
+
+
+def has_lines(log: bytes | None) -> bool:
+    return log is not None and len(log) > _HEADER
+
+
+def merged(state: State, aggregator: Aggregator, logs: list[bytes | None]) -> Summary:
+    """Return the summary of an aggregator's *logs*. A slice that took no values has none."""
+    summary = aggregator.summary()
+    try:
+        if None in logs and not aggregator.period:
+            raise ValueError("its key is gone")
+        lines = b"".join([log[_HEADER:] for log in logs if log])
+        summary.load(summary.decoder.decode_lines(lines))
+    except UNREADABLE as error:
+        raise StoreError(
+            f"{state} has lost the data of {shown(aggregator.definition.name)} ({error}). "
+            "Untrack that aggregator, then track it again or restore a backup."
+        ) from None
+    return summary
+
+
+def digesting(logs: Iterable[bytes | None], work: Callable[[], T]) -> Op[T]:
+    """Do *work* on *logs*: off the event loop, if they are large."""
+    if sum(map(len, filter(None, logs))) <= _LIGHT:
+        return work()
+    result: T = yield Offload(work)
+    return result
+
+
+def slice_numbers(state: State, aggregator: Aggregator) -> Op[list[int]]:
+    """Return the slices that may have a log, those of the future included."""
+    key, cursor, numbers = state.slices_key, b"0", set[int]()
+    scan = partial(command, "ZSCAN", key, key=key)
+    while True:
+        cursor, page = yield scan(cursor, "MATCH", f"{aggregator.id}:*", "COUNT", 1000)
+        numbers.update(int(member.partition(b":")[2]) for member in page[::2])
+        if cursor == b"0":
+            return sorted(numbers)

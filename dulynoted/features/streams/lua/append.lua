@@ -1,0 +1,56 @@
+#!lua
+-- Append lines to a stream's logs, and perhaps replace its definitions: all of it, or none.
+--
+-- KEYS  version, definitions, slices, then the logs
+-- ARGV  the version that the writer knows ('' for none), the new version and definitions
+--       ('' to leave them), a stamp for new logs, now in ms, then for each log:
+--       how many ms it has to live (0 for ever), and its lines ('' to begin one that is for ever)
+--
+-- Returns 'stale', having written nothing, if the version has changed; or else the places
+-- (from 0) of the logs that this writer should now compact.
+--include receipt
+--include refuse
+--include logs
+local version, definitions, slices = KEYS[1], KEYS[2], KEYS[3]
+local known, new_version, new_definitions, stamp, now = unpack(ARGV, 1, 5)
+local GRACE = 2000  -- ms that a slice outlives its window, for readers whose clocks are behind
+
+if (redis.call('GET', version) or '') ~= known then return 'stale' end
+
+local headers = {}
+for i = 4, #KEYS do
+  headers[i] = redis.call('GETRANGE', KEYS[i], '0', HEADER_END)
+  if headers[i] == '' and ARGV[2 * i - 2] == '0' and ARGV[2 * i - 1] ~= '' then
+    refuse('StoreError', 'has lost the data of an aggregator, by eviction or deletion. ' ..
+      'Read its values to learn which, then untrack that one.')
+  end
+end
+
+if new_version ~= '' then redis.call('MSET', version, new_version, definitions, new_definitions) end
+
+local function list_slice(key, life)
+  local lapsed = math.min(redis.call('ZCOUNT', slices, '-inf', now), 16)
+  if lapsed > 0 then redis.call('ZREMRANGEBYRANK', slices, 0, lapsed - 1) end
+  redis.call('ZADD', slices, now + life, string.match(key, '}:(.*)'))
+  if redis.call('PTTL', slices) < life then redis.call('PEXPIRE', slices, life) end
+end
+
+local overgrown = {}
+for i = 4, #KEYS do
+  local key, life, lines = KEYS[i], ARGV[2 * i - 2], ARGV[2 * i - 1]
+  if headers[i] == '' then
+    redis.call('SET', key, header(stamp, #lines) .. lines)
+    if life ~= '0' then
+      redis.call('PEXPIRE', key, life + GRACE)
+      list_slice(key, life + GRACE)
+    end
+  else
+    local size = redis.call('APPEND', key, lines)
+    if size > tonumber(string.sub(headers[i], STAMP + 1, -2)) then
+      -- Other writers leave it to this one, unless it doubles again.
+      redis.call('SETRANGE', key, 0, header(string.sub(headers[i], 1, STAMP), size))
+      overgrown[#overgrown + 1] = i - 4
+    end
+  end
+end
+return remember(overgrown)

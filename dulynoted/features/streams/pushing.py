@@ -1,0 +1,171 @@
+"""`push` and `push_many`."""
+
+import time
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Mapping, Sized
+from copy import deepcopy
+from functools import partial
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from dulynoted.core.errors import DulyNotedError, InvalidValue, Unavailable, shown
+from dulynoted.core.times import TimeLike, parse_time
+from dulynoted.core.values import SCALARS
+from dulynoted.features.session import Session
+from dulynoted.features.streams.batches import Batch, store
+from dulynoted.features.streams.sources import Source, checked_cell
+from dulynoted.features.streams.state import Roster, State, Subject
+from dulynoted.transport.buffer import Lane
+from dulynoted.transport.calls import Op, Take
+
+_BATCH = 4096  # records
+_PROMPT = 0.05  # seconds within which a source should fill a batch
+
+
+def push(stream: Subject, record: Any, at: TimeLike | None = None) -> Op[None]:
+    """Feed one record to every aggregator, or raise and feed it to none.
+
+    *at* chooses its slice. A record from before a window counts only for all time.
+
+    >>> sales = dn.stream("sales")
+    >>> sales.track("revenue", "sum.alltime", field="total")
+    >>> sales.push({"total": 0.1}); sales.push({"total": 0.2})
+    >>> sales.value("revenue")
+    0.3
+    """
+    session, state = stream.session, stream.state
+    instant = session.now() if at is None else parse_time(at, session.zone)
+    if session.buffer:
+        lane = state.lane = state.lane or Lane(state.home, partial(_send_queued, session, state))
+        session.buffer.add(lane, _queued(state.roster, record, instant))
+        return
+    batch = Batch([record], [instant])
+    yield from store(session, state, batch, stop_at_fault=True)
+    if batch.faults:
+        raise batch.faults[0]
+
+
+class _Queued(NamedTuple):
+    """A record in the buffer. It is kept whole for aggregators that *roster* does not know of."""
+
+    roster: Roster
+    record: Any
+    instant: int
+    cells: list[Any]  # one for each of the roster's columns
+
+
+def _queued(roster: Roster, record: Any, instant: int) -> _Queued:
+    drawn: dict[Source, Any] = {}
+    cells = []
+    for source, check in roster.columns:
+        if source not in drawn:
+            drawn[source] = source.cell(record)
+        cells.append(checked_cell(drawn[source], source, check))
+    return _Queued(roster, _snapshot(record), instant, cells)
+
+
+def _snapshot(record: Any) -> Any:
+    if type(record) in SCALARS:
+        return record
+    if type(record) is dict and SCALARS.issuperset(map(type, record.values())):
+        return record.copy()
+    try:
+        return deepcopy(record)
+    except Exception:  # such as a request that holds a socket, which only a function can read
+        return record
+
+
+def _send_queued(session: Session, state: State, queued: list[_Queued]) -> Op[list[Exception]]:
+    refusals: list[Exception] = []
+    for roster, run in groupby(queued, lambda item: item.roster):
+        _, records, instants, cells = zip(*run, strict=True)
+        batch = Batch(list(records), list(instants))
+        batch.columns.update(zip(roster.columns, map(list, zip(*cells, strict=True)), strict=True))
+        try:
+            yield from store(session, state, batch, stop_at_fault=False)
+        except DulyNotedError as error:
+            refusals += [batch.faults[at] for at in batch.faults if at < batch.done]
+            refusals += [error] * (len(records) - batch.done)
+        else:
+            refusals += batch.faults.values()
+    return refusals
+
+
+def push_many(
+    stream: Subject,
+    records: Iterable[Any] | AsyncIterable[Any],
+    *,
+    at: TimeLike | None = None,
+    on_error: Callable[[int, InvalidValue], object] | None = None,
+) -> Op[int]:
+    """Feed any number of records, in batches and never through the buffer. Return how many.
+
+    A bad record stops the call: all those before it are counted, and the error's `index` says
+    which it was. With *on_error*, that is called with the index and the error, and the rest go on.
+
+    >>> words = dn.stream("words")
+    >>> words.track("last", "recent.limited", count=2)
+    >>> words.push_many("to be or not".split())
+    4
+    >>> words.value("last")
+    ['not', 'or']
+    """
+    session, state = stream.session, stream.state
+    if isinstance(records, (str, bytes, Mapping)) or not isinstance(
+        records, (Iterable, AsyncIterable)
+    ):
+        raise InvalidValue(f"records must be an iterable of records, not {shown(records)}.")
+    instant = None if at is None else parse_time(at, session.zone)
+    # Records that are still to happen are timed as they come, and sent sooner if they are slow.
+    is_live = not isinstance(records, Sized)
+    source: Any = _timed(records, session.now) if is_live else iter(records)  # type: ignore[arg-type]
+    wanted = 1 if is_live else _BATCH
+    seen = stored = 0
+    while True:
+        taken: list[Any] = []
+        failure, started = None, time.monotonic()
+        try:
+            yield Take(source, wanted, taken)
+        except Exception as error:
+            failure = error
+        is_last, waited = len(taken) < wanted, time.monotonic() - started
+        if is_live:
+            wanted = max(1, min(2 * wanted, _BATCH, int(wanted * _PROMPT / (waited or 1e-9))))
+        if taken:
+            batch = _batch(session, taken, instant, is_live=is_live)
+            try:
+                yield from store(session, state, batch, stop_at_fault=on_error is None)
+            except Unavailable as error:
+                error.add_note(f"The first {seen + batch.done:,} records were sent; more may be.")
+                raise
+            for place, fault in sorted(batch.faults.items()):
+                if on_error is None:
+                    raise _located(fault, seen + place) from fault.__cause__
+                on_error(seen + place, fault)
+            seen, stored = seen + len(taken), stored + len(taken) - len(batch.faults)
+        if failure:
+            failure.add_note(f"The {stored:,} records before this were counted.")
+            raise failure
+        if is_last:
+            return stored
+
+
+def _timed(records: Iterable[Any] | AsyncIterable[Any], now: Callable[[], int]) -> Any:
+    if not isinstance(records, AsyncIterable):
+        return ((record, now()) for record in records)
+    timed: AsyncIterator[Any] = ((record, now()) async for record in records)
+    return timed
+
+
+def _batch(session: Session, taken: list[Any], instant: int | None, *, is_live: bool) -> Batch:
+    records = [record for record, _ in taken] if is_live else taken
+    if is_live and instant is None:
+        return Batch(records, [arrival for _, arrival in taken])
+    return Batch(records, [session.now() if instant is None else instant] * len(records))
+
+
+def _located(fault: InvalidValue, index: int) -> InvalidValue:
+    error = InvalidValue(
+        f"record {index} (counting from 0): {fault} The {index} before it were counted."
+    )
+    vars(error).update(index=index, stored=index)
+    return error

@@ -1,0 +1,161 @@
+"""Adding, listing and removing aggregators."""
+
+from collections.abc import Container
+
+from msgspec.structs import replace
+
+from dulynoted.core.durations import DurationLike
+from dulynoted.core.errors import InvalidOptions, StoreError, shown
+from dulynoted.core.names import checked_name
+from dulynoted.features import catalog
+from dulynoted.features.session import Session
+from dulynoted.features.streams.definitions import Definition, Field, Function, define
+from dulynoted.features.streams.logs import Appends, slice_numbers, stamp
+from dulynoted.features.streams.sources import Source
+from dulynoted.features.streams.state import CATALOG, Aggregator, State, Subject
+from dulynoted.features.streams.summaries import encode
+from dulynoted.transport.calls import Op, command
+from dulynoted.transport.scripts import Script
+
+_DROP = Script(__file__, "drop")
+
+MOST_AGGREGATORS = 500  # in a stream
+_KEYS_PER_CALL = 1000
+
+
+def track(
+    stream: Subject,
+    name: str,
+    kind: str,
+    *,
+    field: Field = None,
+    before: Function | None = None,
+    period: DurationLike | None = None,
+    precision: DurationLike | None = None,
+    top: int | None = None,
+    count: int | None = None,
+    limit: int | None = None,
+) -> Op[None]:
+    """Add an aggregator of a *kind* such as "popular.timeboxed". Doing so again keeps its data.
+
+    field: a key, a constant integer or a function of the record. The whole record by default.
+    before: changes each value, or skips it by returning None.
+    period, precision: the length of a timeboxed window (60 s), and of its slices (1 s).
+    top: the length of `popular` (10).
+    count: the length of `recent` (10).
+    limit: how many different values `distinct` and `popular` hold (10,000).
+
+    Redis cannot keep a function, so every client that pushes must make a call that passes one.
+
+    >>> posts = dn.stream("posts")
+    >>> posts.track("tags", "popular.timeboxed", field="tags", before=str.lower, top=1)
+    >>> posts.push({"tags": ["Redis", "python", "redis"]})
+    >>> posts.value("tags")
+    [('redis', 2)]
+    """
+    definition = define(
+        name,
+        kind,
+        field=field,
+        before=before,
+        period=period,
+        precision=precision,
+        top=top,
+        count=count,
+        limit=limit,
+    )
+    yield from install(stream, definition)
+    if callable(field) or before:
+        stream.state.declare(definition, Source(field, before))
+
+
+def install(stream: Subject, definition: Definition, *, resize: bool = True) -> Op[None]:
+    """See that the stream has this aggregator. One that exists takes its sizes if *resize*."""
+    state, now = stream.state, stream.session.now()
+    while True:
+        # Every pass lists the stream, the one after the write too, in case `delete` came between.
+        yield catalog.enlist(stream.session, CATALOG, state.name)
+        roster = yield from state.refresh()
+        appends = Appends(state, now)
+        if live := roster.aggregators.get(definition.name):
+            if difference := live.definition.difference(definition):
+                raise InvalidOptions(
+                    f"{state} already has {shown(definition.name)} with {difference}, and their "
+                    "data cannot be mixed. Use another name, or untrack it first."
+                )
+            if live.definition == definition or not resize:
+                return
+            changed = replace(live, definition=definition)
+        elif len(roster.aggregators) >= MOST_AGGREGATORS:
+            raise InvalidOptions(
+                f"{state} has its limit of {MOST_AGGREGATORS} aggregators. Untrack one, or put "
+                f"{shown(definition.name)} in another stream."
+            )
+        else:
+            changed = Aggregator(stamp(), definition)
+            if not changed.period:
+                appends.add(changed, now, b"")
+        if (yield from appends.send(roster, changed)):
+            resize = False
+
+
+def definitions(stream: Subject) -> Op[dict[str, Definition]]:
+    """Return the aggregators by name, in the order in which they were added."""
+    roster = yield from stream.state.refresh()
+    return {name: aggregator.definition for name, aggregator in roster.aggregators.items()}
+
+
+def untrack(stream: Subject, name: str) -> Op[bool]:
+    """Remove an aggregator and its data, and return whether there was one."""
+    return (yield from _drop(stream, [checked_name(name, "name of an aggregator")]))
+
+
+def delete(stream: Subject) -> Op[bool]:
+    """Remove every aggregator and its data, and return whether there were any."""
+    state = stream.state
+    try:
+        yield from state.refresh()
+    except StoreError:  # half of its definitions are lost
+        yield command("UNLINK", *state.keys, key=state.version_key)
+        return True
+    return (yield from _drop(stream, None))
+
+
+def _drop(stream: Subject, names: Container[str] | None) -> Op[bool]:
+    state = stream.state
+    while True:
+        roster = yield from state.refresh()
+        going = [a for name, a in roster.aggregators.items() if names is None or name in names]
+        if not going:
+            return False
+        staying = [a for a in roster.aggregators.values() if a not in going]
+        keys = (*state.keys, *map(state.log_key, going))
+        if (yield _DROP(keys, roster.version, stamp(), encode(staying) if staying else b"")):
+            break
+    for aggregator in going:
+        if aggregator.period:
+            yield from _drop_slices(state, aggregator)
+    if not staying:
+        yield catalog.delist(stream.session, CATALOG, state.name)
+    if (yield from state.refresh()).aggregators:
+        yield catalog.enlist(stream.session, CATALOG, state.name)
+    return True
+
+
+def _drop_slices(state: State, aggregator: Aggregator) -> Op[None]:
+    numbers = yield from slice_numbers(state, aggregator)
+    for at in range(0, len(numbers), _KEYS_PER_CALL):
+        keys = state.log_keys(aggregator, numbers[at : at + _KEYS_PER_CALL])
+        listed = [key.removeprefix(state.home) for key in keys]
+        yield [
+            command("UNLINK", *keys, key=keys[0]),
+            command("ZREM", state.slices_key, *listed, key=keys[0]),
+        ]
+
+
+def stream_names(session: Session) -> Op[list[str]]:
+    """Return the names of the streams that have aggregators, sorted."""
+    names = yield from catalog.names(session, CATALOG)
+    keys = [State(session, name).version_key for name in names]
+    present = yield [command("EXISTS", key, key=key) for key in keys]
+    return [name for name, exists in zip(names, present, strict=True) if exists]
