@@ -18,7 +18,7 @@ _JOINERS = "\u200c\u200d"  # invisible, but part of spelling in Persian and in I
 
 
 def letter(artist: Text, text: str, *, size: float, width: float) -> None:
-    """Make *artist* show *text* as it is, in at most *width* points. A long one loses its middle."""
+    """Make *artist* show *text* as it is, in *width* points. A long one loses its middle."""
     text = _cut(text, _LONGEST)
     families = {char: _family_with(char) for char in text}
     text = "".join(char if families[char] else ascii(char)[1:-1] for char in text)

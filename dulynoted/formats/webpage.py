@@ -15,9 +15,8 @@ _PAGE = """\
 body {{ font: 15px system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }}
 svg {{ width: 100%; height: auto }}
 details {{ overflow-x: auto }}
-table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
+table {{ border-collapse: collapse; white-space: nowrap; font-variant-numeric: tabular-nums }}
 th, td {{ padding: .25rem .75rem; border-bottom: 1px solid #ddd; text-align: right }}
-td {{ white-space: nowrap }}
 </style>
 <div role="img" aria-label="{heading}: {measure}">{svg}</div>
 <details>
