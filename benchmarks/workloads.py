@@ -1,6 +1,10 @@
 """Made-up events, the same on every run."""
 
+import gzip
 import random
+import re
+from datetime import datetime
+from pathlib import Path
 
 START = 1_735_689_600  # 2025-01-01
 YEAR = 365 * 86_400
@@ -60,3 +64,20 @@ def deep(count):
     rng = random.Random(5)
     paths = [[f"level{depth}_{rng.randrange(4)}" for depth in range(6)] for _ in range(count)]
     return _events(count, YEAR, paths, rng)
+
+
+def access_log():
+    """A real web server's log under each path's first part, if it is beside the checkout."""
+    path = Path(__file__).parents[2] / "shared" / "data" / "access.log.gz"
+    if not path.exists():
+        return []
+    line = re.compile(r'(\S+) \S+ \S+ \[(.*?)\] "(\S+) (\S+).*?" (\d+) (\S+) "(.*?)" "([^"\n]*)')
+    events = []
+    for ip, at, method, url, status, size, referrer, agent in line.findall(
+        gzip.decompress(path.read_bytes()).decode()
+    ):
+        meta = {"ip": ip, "method": method, "path": url, "status": int(status)}
+        meta |= {"bytes": int(size.replace("-", "0")), "referrer": referrer, "agent": agent}
+        time = datetime.strptime(at, "%d/%b/%Y:%H:%M:%S %z").timestamp()
+        events.append({"for_": "/" + url.split("/")[1], "generated_at": time, "meta": meta})
+    return events

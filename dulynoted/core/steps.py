@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from itertools import count
+from itertools import chain, count, repeat
 
 from dulynoted.core.durations import Duration, parse_duration
 from dulynoted.core.errors import InvalidStep, InvalidValue, shown
@@ -53,8 +53,9 @@ class Step:
         first = (self.zone.local(instant).toordinal() - 1) // size * size + 1
         if (offset := self.zone.info.utcoffset(None)) is not None:
             return count((first - _EPOCH_DAY) * DAY - offset // MICROSECOND, size * DAY * direction)
-        days = (max(1, min(day, _LAST_DAY)) for day in count(first, size * direction))
-        return map(self.zone.midnight, map(date.fromordinal, days))
+        days = range(max(first, 1), _LAST_DAY if direction > 0 else 0, size * direction)
+        midnights = map(self.zone.midnight, map(date.fromordinal, days))
+        return chain(midnights, repeat(LATEST if direction > 0 else EARLIEST))
 
     def _clock_edges(self, instant: int, direction: int) -> Iterator[int]:
         day = self.zone.local(instant).date()

@@ -3,12 +3,11 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from itertools import repeat
-from math import inf
 from numbers import Real
-from operator import floordiv, sub
+from operator import floordiv, mul, sub
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -28,6 +27,7 @@ MICROSECOND = timedelta(microseconds=1)
 EARLIEST = (datetime(2, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
 LATEST = (datetime(9998, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
 _MILLISECONDS_FROM = 10**11  # as seconds, the year 5138; as milliseconds, 1973
+_MIDNIGHT = time()
 
 _OFFSET = re.compile(r"(?:UTC)?([+-])([01]?\d|2[0-3])(?::?([0-5]\d))?")
 _EPOCH_TEXT = re.compile(r"(?!\d{8}$)-?\d+(\.\d+)?")  # eight digits are an ISO date
@@ -57,6 +57,8 @@ class Zone:
     def fixed(self, instant: int) -> datetime:
         """Return *instant* at a fixed offset, so that a repeated hour gives distinct values."""
         local = self.local(instant)
+        if type(self.info) is timezone:
+            return local
         return local.replace(tzinfo=timezone(local.utcoffset() or timedelta()), fold=0)
 
     def instant(self, wall: datetime) -> int:
@@ -64,7 +66,7 @@ class Zone:
         return (wall.replace(tzinfo=self.info) - EPOCH) // MICROSECOND
 
     def midnight(self, day: date) -> int:
-        return self.instant(datetime(day.year, day.month, day.day))
+        return round(datetime.combine(day, _MIDNIGHT, self.info).timestamp()) * SECOND
 
 
 def parse_zone(tz: ZoneLike | None) -> Zone:
@@ -106,8 +108,9 @@ def parse_times(values: list[Any], zone: Zone, default: int) -> list[int]:
     if kinds == {datetime}:
         with suppress(TypeError):  # some are naive
             instants = list(map(floordiv, map(sub, values, repeat(EPOCH)), repeat(MICROSECOND)))
-    elif kinds <= {int, float} and sum(map(abs, values)) < inf and max(values) < _MILLISECONDS_FROM:
-        instants = [(whole := int(s)) * SECOND + round((s - whole) * SECOND) for s in values]
+    elif kinds <= {int, float} and max(values, default=0) < _MILLISECONDS_FROM:
+        with suppress(ValueError, OverflowError):  # some are not finite
+            instants = list(map(round, map(mul, values, repeat(SECOND))))
     if instants and min(instants) >= EARLIEST and max(instants) < LATEST:
         return instants
     return [default if value is None else parse_time(value, zone) for value in values]
@@ -131,12 +134,8 @@ def parse_bound(value: object, zone: Zone, *, end: bool = False) -> int:
 
 
 def _from_epoch(seconds: Any) -> int:
-    if (
-        abs(seconds) < 1e300
-        and -_MILLISECONDS_FROM < (exact := float(seconds)) < _MILLISECONDS_FROM
-    ):
-        whole = int(exact)
-        return whole * SECOND + round((exact - whole) * SECOND)
+    if seconds == seconds and -_MILLISECONDS_FROM < seconds < _MILLISECONDS_FROM:
+        return round((seconds if type(seconds) is int else float(seconds)) * SECOND)
     raise InvalidValue(
         f"{shown(seconds)} is not epoch seconds. If it is milliseconds, divide it by 1000."
     )

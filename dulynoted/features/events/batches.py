@@ -1,27 +1,26 @@
 """Stores drafts, a script call at a time, and does the upkeep that falls to writers."""
 
-import struct
 from bisect import bisect_right
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import accumulate, count, repeat
-from typing import Any, NamedTuple
+from itertools import accumulate
+from operator import itemgetter
+from typing import NamedTuple
 
 from dulynoted.core.errors import DulyNotedError
-from dulynoted.core.names import CONTEXT_END
 from dulynoted.features import catalog
 from dulynoted.features.events.drafts import Draft
-from dulynoted.features.events.entries import BIAS, decode_time, encode_time
+from dulynoted.features.events.encoding import Encoded, encode
+from dulynoted.features.events.entries import decode_time
 from dulynoted.features.events.metric import CATALOG, Metric
-from dulynoted.features.events.pages import PAGE, codec, field_list, joined, swap_arguments
+from dulynoted.features.events.pages import PAGE, codec, swap_arguments
 from dulynoted.features.events.removal import reclaim
-from dulynoted.transport.calls import Call, Op, command
+from dulynoted.transport.calls import Op, command
 from dulynoted.transport.scripts import Script
 
 _WRITE = Script(__file__, "write")
 REWRITE = Script(__file__, "rewrite")
 
-_ENTRY = struct.Struct(">QH8sH")
 _BYTES_PER_CALL = 2_000_000
 
 
@@ -52,14 +51,24 @@ def read_mark(metric: Metric, name: str) -> Op[bytes]:
     return (yield command("HGET", key, f"mark:{name}", key=key)) or b""
 
 
-def fitting(metric: Metric, drafts: list[Draft]) -> list[Draft]:
+class Batch(list[Draft]):
+    """Drafts for one call, which can be encoded ahead of it."""
+
+    _encoded: Encoded | None = None
+
+    def encode(self) -> Encoded:
+        self._encoded = self._encoded or encode(self)
+        return self._encoded
+
+
+def fitting(metric: Metric, drafts: list[Draft]) -> Batch:
     """Return as many of the first *drafts* as one call should carry: at least one."""
     size = metric.write_pace.size
-    drafts = drafts[: size - size % PAGE or size]
-    lines = [draft[3] for draft in drafts]
-    if sum(map(len, lines)) > _BYTES_PER_CALL:
-        return drafts[: bisect_right(list(accumulate(map(len, lines))), _BYTES_PER_CALL) or 1]
-    return drafts
+    batch = Batch(drafts[: size - size % PAGE or size])
+    sizes = list(map(len, map(itemgetter(3), batch)))
+    if sum(sizes) > _BYTES_PER_CALL:
+        del batch[bisect_right(list(accumulate(sizes)), _BYTES_PER_CALL) or 1 :]
+    return batch
 
 
 def store_all(metric: Metric, drafts: list[Draft]) -> Op[None]:
@@ -81,31 +90,33 @@ def store(
     nonce of the event that took it.
     """
     session = metric.session
+    encoded = drafts.encode() if isinstance(drafts, Batch) else encode(drafts)
     claims: dict[bytes, tuple[int, bytes]] = {}
-    fresh, repeats = _unclaimed(drafts, claims) if _has_once(drafts) else (drafts, {})
+    fresh, repeats = _unclaimed(drafts, claims) if encoded.claims else (drafts, {})
     while fresh or mark.name:
-        call = _write(metric, fresh, mark)
+        entries, contexts, fields, claimed, pages = encode(fresh) if repeats else encoded
+        now = session.now()
+        lapse = session.once_for.after(now, session.zone) if claimed else b""
+        call = _WRITE(metric.keys, now, entries, contexts, fields, claimed, lapse, *mark, *pages)
         call.meanwhile = meanwhile
         if metric.enlisted:
             reply = yield call
         else:
             _, reply = yield [catalog.enlist(session, CATALOG, metric.name), call]
-        if reply[0] == b"marked":
-            raise MarkMoved(reply[1])
+        if type(reply) is int:
+            reply = (b"stored", reply)
         if reply[0] == b"stored":
             metric.write_pace.adjust(len(fresh), reply[1])
-            if len(reply) > 4 or reply[2] or reply[3] or len(fresh) >= PAGE:
+            if len(reply) > 2:
                 yield from _upkeep(metric, len(fresh), *reply[2:])
             metric.enlisted = True
             break
+        if reply[0] == b"marked":
+            raise MarkMoved(reply[1])
         for digest, first in zip(reply[1::2], reply[2::2], strict=True):
             claims[digest] = decode_time(first), first[8:]
         fresh, repeats = _unclaimed(drafts, claims)
     return repeats
-
-
-def _has_once(drafts: list[Draft]) -> bool:
-    return any([draft[5] for draft in drafts])  # noqa: C419 (a generator takes twice as long)
 
 
 def _unclaimed(
@@ -121,36 +132,6 @@ def _unclaimed(
             if digest:
                 claims[digest] = time, nonce
     return fresh, repeats
-
-
-def _write(metric: Metric, drafts: list[Draft], mark: Mark) -> Call:
-    session = metric.session
-    now = session.now()
-    columns: Any = zip(*drafts, strict=True) if drafts else repeat((), 6)
-    times, nonces, paths, lines, fields, digests = columns
-    numbers = dict(zip(dict.fromkeys(paths), count(1)))
-    places = map(_ENTRY.pack, map(BIAS.__add__, times), count(), nonces, map(numbers.get, paths))
-    claims, lapse = b"", 0
-    if any(digests):
-        claims = b"".join([d[5] + encode_time(d[0]) + d[1] for d in drafts if d[5]])
-        lapse = session.once_for.after(now, session.zone)
-    if len(lines) < PAGE:
-        pages = [joined(lines)]
-    else:
-        compress = codec.compress
-        pages = [compress(joined(lines[at : at + PAGE])) for at in range(0, len(lines), PAGE)]
-    names = fields[0] if len(fields) == 1 else set().union(*set(fields))
-    return _WRITE(
-        metric.keys,
-        now,
-        b"".join(sorted(places)),
-        CONTEXT_END.join(numbers) + CONTEXT_END,
-        field_list(names),
-        claims,
-        lapse,
-        *mark,
-        *pages,
-    )
 
 
 def _upkeep(

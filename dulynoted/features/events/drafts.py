@@ -4,8 +4,10 @@ import hashlib
 import os
 import struct
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from itertools import repeat
+from operator import itemgetter
 from typing import Any, TypedDict
 
 import msgspec
@@ -43,6 +45,7 @@ class NewEvent(TypedDict, total=False):
 
 _KEYWORDS = frozenset(NewEvent.__annotations__)
 _COMMON_KEYWORDS = frozenset({"for_", "meta", "generated_at"})
+_NAMES = frozenset({str, type(None)})
 _NO_META: Meta = {}
 
 _encoder = msgspec.json.Encoder()
@@ -97,6 +100,24 @@ def encode_record(
     return line, fields
 
 
+def snapshot(session: Session, event: Any) -> Any:
+    """Return an event as it is now, since a generator may be slow, or reuse what it yielded."""
+    if not isinstance(event, (dict, Mapping)):
+        return event
+    event = {**event}
+    meta = event.get("meta")
+    if type(meta) is dict and SCALARS.issuperset(map(type, meta.values())):
+        event["meta"] = meta.copy()
+    elif meta is not None:
+        with suppress(InvalidValue):  # drafting reports it, with the event's number
+            event["meta"] = plain_meta(meta)
+    if type(event.get("for_")) is list:
+        event["for_"] = tuple(event["for_"])
+    if event.get("generated_at") is None:
+        event["generated_at"] = session.clock()
+    return event
+
+
 def draft_many(
     session: Session, now: int, events: list[Any]
 ) -> tuple[list[Draft], Exception | None]:
@@ -124,8 +145,8 @@ def _draft_columns(session: Session, now: int, events: list[Any]) -> list[Draft]
         metas = list(map(plain_meta, metas))
     fields = _checked_fields(tuple(set().union(*metas)))
     times = parse_times(times, session.zone, now)
-    named = [_named_context(for_) if type(for_) is str else _context(for_) for for_ in given]
-    contexts, paths = zip(*named, strict=True)
+    named = list(map(_named_context if _NAMES.issuperset(map(type, given)) else _context, given))
+    contexts, paths = map(itemgetter(0), named), map(itemgetter(1), named)
     until = editable_until(session, now, None)
     encoded = _encoder.encode_lines(zip(times, repeat(until), contexts, metas, strict=False))
     lines = encoded.split(b"\n")[:-1]

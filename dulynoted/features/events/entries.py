@@ -12,6 +12,7 @@ PLACE = struct.Struct(">8xIB8x")
 """Unpacks an entry's page and slot."""
 
 _ENTRY = re.compile(rb".{21}", re.DOTALL)
+_POCKET_ENTRY = re.compile(rb"(.{21})[^\xfe]*+\xfe", re.DOTALL)
 _POCKET_ITEM = re.compile(rb"(.{21})([^\xfe]*)\xfe", re.DOTALL)
 
 
@@ -39,4 +40,6 @@ def split_members(members: list[bytes], prefix_size: int) -> list[bytes]:
 
 def pocket_entries(pocket: bytes, below: bytes) -> list[bytes]:
     """Return a pocket's entries, sorted, that fall under the context *below* its own."""
+    if not below:
+        return sorted(_POCKET_ENTRY.findall(pocket))
     return sorted([entry for entry, rest in _POCKET_ITEM.findall(pocket) if rest.startswith(below)])

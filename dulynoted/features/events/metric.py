@@ -15,7 +15,7 @@ from dulynoted.transport.calls import Op, command
 CATALOG = "metrics"
 PARTS = ("head", "tail", "pages", "loose", "packed", "nodes", "listings", "rollups", "once")
 
-_WORK_BUDGET = 6000  # in the scripts' units, which are about a microsecond
+_WORK_BUDGET = 9000  # in the scripts' units, which are about a microsecond
 
 
 class Pace:
@@ -38,7 +38,7 @@ class Metric:
         self.keys = session.keys.of("metric", self.name, *PARTS)
         self.id_suffix = id_suffix(self.name)
         self.enlisted = False
-        self.write_pace = Pace(256, most=4096)
+        self.write_pace = Pace(512, most=4096)
         self.removal_pace = Pace(64, most=2048)
         self.lane: Lane | None = None
 

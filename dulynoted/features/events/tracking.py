@@ -1,15 +1,15 @@
 """`track` and `track_many`."""
 
-from collections.abc import AsyncIterable, Iterable, Mapping
-from functools import cache, partial
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from dulynoted.core.durations import DurationLike
 from dulynoted.core.errors import InvalidValue, Unavailable, shown
 from dulynoted.core.names import ContextLike, ContextPart
 from dulynoted.core.times import TimeLike
-from dulynoted.features.events.batches import fitting, store, store_all
-from dulynoted.features.events.drafts import Draft, NewEvent, draft, draft_many
+from dulynoted.features.events.batches import Batch, fitting, store, store_all
+from dulynoted.features.events.drafts import Draft, NewEvent, draft, draft_many, snapshot
 from dulynoted.features.events.ids import make_id
 from dulynoted.features.events.metric import Metric
 from dulynoted.features.session import Session
@@ -66,50 +66,78 @@ def track_many(
     target = session.handle(Metric, metric)
     if isinstance(events, (str, Mapping)) or not isinstance(events, (Iterable, AsyncIterable)):
         raise InvalidValue(f"events must be an iterable of dicts, not {shown(events)}.")
-    source = aiter(events) if isinstance(events, AsyncIterable) else iter(events)
-    drafts: list[Draft] = []
-    stored = drafted = 0
-    failure: Exception | None = None
-    has_more = True
-    while has_more or drafts:
-        taken: list[Any] = []
-        if has_more and len(drafts) < 2 * (wanted := target.write_pace.size):
+    intake, stored = _Intake(target, events), 0
+    while True:
+        batch = intake.next_batch()
+        yield from intake.take()
+        if not batch and intake.is_drained:
+            intake.raise_if_stopped(stored)
+            return stored
+        try:
+            # The next batch is made ready while Redis stores this one.
+            stored += len(batch) - len((yield from store(target, batch, meanwhile=intake.prepare)))
+        except Unavailable as error:
+            error.add_note(f"{stored:,} events were stored, and the next {len(batch):,} may be.")
+            raise
+
+
+class _Intake:
+    """Turns the user's events into batches, up to the first bad event or error in the iterable."""
+
+    def __init__(self, metric: Metric, events: Iterable[Any] | AsyncIterable[Any]) -> None:
+        self._metric = metric
+        self._source: Iterator[Any] | AsyncIterator[Any] | None
+        as_it_is = partial(snapshot, metric.session)
+        if isinstance(events, AsyncIterable):
+            self._source = (as_it_is(event) async for event in events)
+        else:
+            self._source = iter(events) if type(events) in (list, tuple) else map(as_it_is, events)
+        self._taken: list[Any] = []
+        self._drafts: list[Draft] = []
+        self._ready = Batch()
+        self._drafted = 0
+        self._bad_event: Exception | None = None
+        self._failure: Exception | None = None
+
+    @property
+    def is_drained(self) -> bool:
+        return not (self._source or self._taken or self._drafts)
+
+    def take(self) -> Op[None]:
+        wanted = self._metric.write_pace.size - len(self._drafts)
+        if self._source and wanted > 0:
             try:
-                yield Take(source, wanted, taken)
+                yield Take(self._source, wanted, self._taken)
             except Exception as error:
-                failure = error
-            has_more = len(taken) == wanted
-        # The next events are drafted while Redis stores these.
-        upcoming = cache(partial(draft_many, session, session.now(), taken))
-        if drafts:
-            batch = fitting(target, drafts)
-            try:
-                stored += len(batch) - len((yield from store(target, batch, meanwhile=upcoming)))
-            except Unavailable as error:
-                error.add_note(f"{stored:,} events were stored; the next {len(batch):,} may be.")
-                raise
-            del drafts[: len(batch)]
-        if taken:
-            more, bad = upcoming()
-            drafts += more
-            drafted += len(more)
-            if bad:
-                failure, has_more = _Rejected(bad), False
-    if isinstance(failure, _Rejected):
-        raise failure.located(drafted, stored) from None
-    if failure:
-        failure.add_note(f"The {stored:,} events before this were stored.")
-        raise failure
-    return stored
+                self._failure = error
+            if len(self._taken) < wanted:
+                self._source = None
 
+    def prepare(self) -> None:
+        if self._taken:
+            session = self._metric.session
+            drafts, self._bad_event = draft_many(session, session.now(), self._taken)
+            self._taken, self._source = [], None if self._bad_event else self._source
+            self._drafts += drafts
+            self._drafted += len(drafts)
+        if not self._ready:
+            self._ready = fitting(self._metric, self._drafts)
+            self._ready.encode()
 
-class _Rejected(Exception):
-    def __init__(self, error: Exception) -> None:
-        self._error = error
+    def next_batch(self) -> Batch:
+        self.prepare()
+        batch, self._ready = self._ready, Batch()
+        del self._drafts[: len(batch)]
+        return batch
 
-    def located(self, index: int, stored: int) -> Exception:
-        error = type(self._error)(
-            f"event {index} (counting from 0): {self._error} The {stored} before it were stored."
-        )
-        vars(error).update(index=index, stored=stored)
-        return error
+    def raise_if_stopped(self, stored: int) -> None:
+        if self._bad_event:
+            place = f"event {self._drafted} (counting from 0)"
+            error = type(self._bad_event)(
+                f"{place}: {self._bad_event} {stored} were stored before it."
+            )
+            vars(error).update(index=self._drafted, stored=stored)
+            raise error
+        if self._failure:
+            self._failure.add_note(f"{stored:,} events were stored before this.")
+            raise self._failure

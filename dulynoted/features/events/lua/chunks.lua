@@ -16,16 +16,20 @@ local function in_order(a, b)
   return a_position < b_position
 end
 
+-- Returns two sorted lists as one, perhaps by extending the first.
 local function merged(a, b)
   if #a == 0 or #b == 0 then return #a == 0 and b or a end
-  local all, n, i, j = {}, 0, 1, 1
-  if not in_order(a[#a], b[1]) then
-    while a[i] and b[j] do
-      n = n + 1
-      if in_order(a[i], b[j]) then all[n], i = a[i], i + 1 else all[n], j = b[j], j + 1 end
-    end
-    work = work + n * 0.6
+  if in_order(a[#a], b[1]) then
+    local n = #a
+    for i = 1, #b do a[n + i] = b[i] end
+    return a
   end
+  local all, n, i, j = {}, 0, 1, 1
+  while a[i] and b[j] do
+    n = n + 1
+    if in_order(a[i], b[j]) then all[n], i = a[i], i + 1 else all[n], j = b[j], j + 1 end
+  end
+  work = work + n * 0.6
   for rest = i, #a do n = n + 1; all[n] = a[rest] end
   for rest = j, #b do n = n + 1; all[n] = b[rest] end
   return all
@@ -43,6 +47,10 @@ local function add_members(key, members)
 end
 
 local function add_loose(prefix, entries, first)
+  if first == #entries then
+    work = work + 3
+    return redis.call('ZADD', loose, '0', prefix .. entries[first])
+  end
   local members = {}
   for i = first, #entries do members[i - first + 1] = prefix .. entries[i] end
   add_members(loose, members)
@@ -62,7 +70,8 @@ local function take(key, prefix, from, to)
   return entries
 end
 
--- Returns the bounds of the regions that hold the entries from `first` to `last`.
+-- Returns the bounds of the regions that hold the entries from `first` to `last`, and the last
+-- entry of the chunk that begins them.
 local function regions(prefix, first, last)
   local top = '(' .. prefix .. PART_END
   local own = redis.call('ZREVRANGEBYLEX', packed, '(' .. prefix .. first .. PART_END,
@@ -71,7 +80,8 @@ local function regions(prefix, first, last)
     'LIMIT', '0', '1')[1]
   work = work + 10
   return '[' .. (own and string.sub(own, 1, #prefix + ENTRY) or prefix),
-    following and '(' .. string.sub(following, 1, #prefix + ENTRY) or top
+    following and '(' .. string.sub(following, 1, #prefix + ENTRY) or top,
+    own and string.sub(own, -ENTRY)
 end
 
 local function take_regions(prefix, from, to)
@@ -88,27 +98,35 @@ local function put(prefix, entries)
 end
 
 local function repack_if_crowded(prefix, entry)
-  local from, to = regions(prefix, entry, entry)
-  if redis.call('ZLEXCOUNT', loose, from, to) >= CHUNK then
-    put(prefix, take_regions(prefix, from, to))
+  local from, to, chunk_end = regions(prefix, entry, entry)
+  if redis.call('ZLEXCOUNT', loose, from, to) < CHUNK then return end
+  if chunk_end and redis.call('ZLEXCOUNT', loose, from, '(' .. prefix .. chunk_end) == 0 then
+    return put(prefix, take(loose, prefix, from, to))
   end
+  put(prefix, take_regions(prefix, from, to))
+end
+
+-- Merges a sorted run with its neighbours if it is dense among them, which leaves one remainder.
+-- That covers live events from several writers, and imports in either direction.
+local function merge_run(prefix, entries)
+  local from, to, chunk_end = regions(prefix, entries[1], entries[#entries])
+  if chunk_end and in_order(chunk_end, entries[1]) then from = '(' .. prefix .. chunk_end end
+  local chunks = redis.call('ZLEXCOUNT', packed, from, to)
+  if chunks > 1 + #entries / 4 then return false end
+  if #entries < CHUNK and #entries + redis.call('ZLEXCOUNT', loose, from, to) < CHUNK then
+    add_loose(prefix, entries, 1)
+  else
+    local neighbours = chunks > 0 and take_regions(prefix, from, to) or take(loose, prefix, from, to)
+    put(prefix, merged(neighbours, entries))
+  end
+  return true
 end
 
 local function insert_entries(prefix, entries)
-  if #entries >= 8 then
-    -- A run that is dense among its neighbours is merged with them, leaving one remainder. That
-    -- covers live events from several writers, and imports in either direction.
-    local from, to = regions(prefix, entries[1], entries[#entries])
-    if redis.call('ZLEXCOUNT', packed, from, to) <= 1 + #entries / 4 then
-      if #entries + redis.call('ZLEXCOUNT', loose, from, to) < CHUNK then
-        return add_loose(prefix, entries, 1)
-      end
-      return put(prefix, merged(take_regions(prefix, from, to), entries))
-    end
-  end
+  if #entries >= 8 and merge_run(prefix, entries) then return end
   add_loose(prefix, entries, 1)
-  for _, entry in ipairs(entries) do
+  for i = 1, #entries do
     -- The nonce makes this a random one in eight.
-    if string.byte(entry, ENTRY) % 8 == 0 then repack_if_crowded(prefix, entry) end
+    if string.byte(entries[i], ENTRY) % 8 == 0 then repack_if_crowded(prefix, entries[i]) end
   end
 end

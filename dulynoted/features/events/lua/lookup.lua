@@ -18,40 +18,39 @@ local function chunk_before(prefix, time)
   return redis.call('ZREVRANGEBYLEX', packed, '(' .. prefix .. time, '[' .. prefix, 'LIMIT', '0', '1')[1]
 end
 
--- Returns how many of a chunk's entries are at or after `time`, which its first is before.
-local function overhang(prefix, chunk, time)
-  if not chunk then return 0 end
-  local high, low = struct.unpack('>I4I4', time)
-  local before, after = 0, CHUNK
-  while after - before > 1 do
-    local middle = (before + after) / 2
-    local entry_high, entry_low = struct.unpack('>I4I4', chunk, #prefix + middle * ENTRY + 1)
-    if entry_high < high or (entry_high == high and entry_low < low) then
-      before = middle
-    else
-      after = middle
-    end
+-- Returns how many of a chunk's entries are before `time`, as its first is.
+local function entries_before(skip, chunk, time)
+  local read, count, step = struct.unpack, 0, CHUNK / 2
+  local high, low = read('>I4I4', time)
+  while step >= 1 do
+    local entry_high, entry_low = read('>I4I4', chunk, skip + (count + step) * ENTRY + 1)
+    if entry_high < high or (entry_high == high and entry_low < low) then count = count + step end
+    step = step / 2
   end
-  return CHUNK - after
+  return count + 1
+end
+
+-- Returns how many packed entries lie before `time`, plus a constant for the context.
+local function packed_rank(prefix, time)
+  local chunk = chunk_before(prefix, time)
+  if not chunk then return redis.call('ZLEXCOUNT', packed, '-', '(' .. prefix) * CHUNK end
+  return redis.call('ZRANK', packed, chunk) * CHUNK + entries_before(#prefix, chunk, time)
 end
 
 -- Returns how many events of an indexed context lie between each of `edges` and the next.
 local function count_between(context, edges)
   local prefix, counts = context .. CONTEXT_END, {}
-  local to = '(' .. prefix .. edges[#edges]
-  local strays = redis.call('ZLEXCOUNT', loose, '[' .. prefix .. edges[1], to)
-  local chunk = chunk_before(prefix, edges[#edges])
-  local past_end = overhang(prefix, chunk, edges[#edges])
+  for i = 1, #edges - 1 do counts[i] = 0 end
+  local strays = redis.call('ZLEXCOUNT', loose, '[' .. prefix .. edges[1], '(' .. prefix .. edges[#edges])
+  local end_rank = packed_rank(prefix, edges[#edges])
   -- Backwards, since loose entries gather at the end and the search for them stops early.
   for i = #edges - 1, 1, -1 do
-    local start = prefix .. edges[i]
-    local from = '[' .. start
-    local stray = (i == 1 or strays == 0) and strays or redis.call('ZLEXCOUNT', loose, from, to)
-    local chunks = chunk and redis.call('ZLEXCOUNT', packed, from, to) or 0
-    if chunks > 0 then chunk = chunk_before(prefix, edges[i]) end
-    local past_start = overhang(prefix, chunk, edges[i])
-    counts[i] = stray + chunks * CHUNK + past_start - past_end
-    to, strays, past_end = '(' .. start, strays - stray, past_start
+    local stray, rank = strays, packed_rank(prefix, edges[i])
+    if i > 1 and strays > 0 then
+      stray = redis.call('ZLEXCOUNT', loose, '[' .. prefix .. edges[i], '(' .. prefix .. edges[i + 1])
+    end
+    counts[i] = stray + end_rank - rank
+    strays, end_rank = strays - stray, rank
   end
   return counts
 end

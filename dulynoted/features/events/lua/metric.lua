@@ -19,7 +19,8 @@ local function open_metric()
     refuse('StoreError', 'has lost some of its keys, by eviction or deletion, so its answers ' ..
       'would be wrong. Clear it with delete(everything=True), then restore a backup.')
   end
-  local found = redis.call('HMGET', head, 'format', 'next', 'expire', 'decayed', 'folds', 'watched')
+  local found = redis.call('HMGET', head, 'format', 'next', 'expire', 'decayed', 'folds', 'watched',
+    'fields')
   if found[1] ~= FORMAT then
     refuse('UpgradeError', 'is in a format that this release cannot read. Install a newer one.')
   end
@@ -29,6 +30,7 @@ local function open_metric()
     decayed = found[4] or '',     -- the time by which every rollup has ended
     folds = tonumber(found[5]),   -- how often rollups have changed
     watched = found[6],           -- the first position that a standing query has yet to read
+    fields = found[7],            -- the names that were last listed, which most writes repeat
   }
 end
 

@@ -109,5 +109,6 @@ if items ~= '' then
 end
 if is_empty('') and redis.call('ZCARD', rollups) == 1 then
   redis.call('ZREMRANGEBYLEX', listings, '[f', '(g')
+  redis.call('HDEL', head, 'fields')
 end
 return remember(math.floor(work))

@@ -9,5 +9,5 @@
 --include fields
 local metric = open_metric()
 if not (metric and swap_pages(metric, 2)) then return 0 end
-list_fields(ARGV[1])
+list_fields(metric, ARGV[1])
 return remember(1)

@@ -7,6 +7,7 @@
 local POCKET = 4096
 
 local context_of = {}  -- by entry
+local NONE = {}
 
 -- Returns the entries in `items`, which has the form of a pocket at `context`.
 local function read_items(context, items)
@@ -31,6 +32,7 @@ end
 
 -- Returns the children of `context` that `entries` fall under, and the entries of each.
 local function by_child(context, entries)
+  if #entries == 1 and context_of[entries[1]] == context then return NONE end
   local children, entries_of, group_of = {}, {}, {[context] = {}}
   for i = 1, #entries do
     local entry = entries[i]
@@ -79,5 +81,5 @@ local function index(context, entries)
   for first = 1, #changes, 2000 do
     redis.call('HSET', nodes, unpack(changes, first, math.min(first + 1999, #changes)))
   end
-  add_members(listings, new)
+  if #new > 0 then add_members(listings, new) end
 end

@@ -9,9 +9,10 @@
 --   once claims  each: digest of the key (16), time (8), nonce (8)
 --   pages        compressed; or, for fewer than PAGE events, their lines as they are
 --
--- Returns {'stored', work, 1 if the metric is new, cutoff if events have expired or else '',
--- then a page that is ready to seal: its number and its bytes}; or, having written nothing,
--- {'claimed', digest, the first event's time and nonce, ...} or {'marked', the mark's value}.
+-- Returns the work done; or, if there is upkeep to do, {'stored', work, 1 if the metric is new,
+-- the cutoff if events expire, then a page that is ready to seal: its number and its bytes}; or,
+-- having written nothing, {'claimed', digest, the first event's time and nonce, ...} or
+-- {'marked', the mark's value}.
 --include receipt
 --include tree
 --include fields
@@ -51,7 +52,7 @@ if claims ~= '' then
   end
   work = work + #claims / 4
 end
-if count == 0 then return remember({'stored', 0, 1, ''}) end
+if count == 0 then return remember(0) end
 
 local first, closed_number, closed_page = metric.next, nil, nil
 local function close_tail(position)
@@ -87,7 +88,7 @@ if metric.watched then
   end
 end
 
-list_fields(fields)
+list_fields(metric, fields)
 
 local numbered, entries = {}, {}
 for context in string.gmatch(contexts, '([^\254]*)\254') do numbered[#numbered + 1] = context end
@@ -101,7 +102,9 @@ end
 work = work + count
 index('', entries)
 
+work = math.floor(work)
 local cutoff = (closed_page or count >= PAGE) and expired_before(metric, now) or ''
-local reply = remember({'stored', math.floor(work), metric.next == 0 and 1 or 0, cutoff})
+if not closed_page and cutoff == '' and metric.next > 0 then return remember(work) end
+local reply = remember({'stored', work, metric.next == 0 and 1 or 0, cutoff})
 reply[5], reply[6] = closed_number, closed_page
 return reply

@@ -1,0 +1,139 @@
+"""Reading events, beside the baseline on the same data."""
+
+import asyncio
+from collections import Counter, defaultdict
+
+import redis.asyncio
+
+from benchmarks import workloads
+from benchmarks.harness import Result, race
+from benchmarks.workloads import START
+from dulynoted import AsyncDulyNoted, gt
+
+DAY = 86_400
+MONTH = (START + 100 * DAY + 0.5, START + 130 * DAY + 0.5)
+
+
+def run(bench):
+    size = bench.size(200_000)
+    events = workloads.dense(size)
+    for event in events[:: max(1, size // 100)]:
+        event["for_"] = "rare"
+    dn = _loaded(bench, events)
+    yield from _counts(bench, dn)
+    yield from _scans(bench, dn, size)
+    yield from _asyncio(bench)
+
+    dn = _loaded(bench, workloads.sparse(size, per_user=100))
+    counts = (
+        lambda: dn.count("m", for_="user_7", time_range=MONTH),
+        lambda: bench.baseline.count("m:user_7", *MONTH),
+    )
+    yield Result("`count`, one of many users", *race(*counts, calls=500), most=2, against="ZCOUNT")
+
+    for name, events in (
+        ("shuffled", workloads.shuffled(size)),
+        ("30 fields", workloads.wide(size // 4)),
+    ):
+        dn = _loaded(bench, events)
+        yield _count_by(bench, dn, f"whole metric, {name}", len(events))
+        yield _count_by(bench, dn, f"a month, {name}", dn.count("m", time_range=MONTH), MONTH)
+
+
+def _loaded(bench, events):
+    bench.reset()
+    dn = bench.client()
+    dn.track_many("m", events)
+    bench.baseline.track_many("m", events)
+    return dn
+
+
+def _counts(bench, dn):
+    base = bench.baseline
+    for name, for_, key in (("a range", None, "m"), ("a range and context", "page_3", "m:page_3")):
+        counts = (
+            lambda for_=for_: dn.count("m", for_=for_, time_range=MONTH),
+            lambda key=key: base.count(key, *MONTH),
+        )
+        assert counts[0]() == counts[1]()
+        yield Result(f"`count`, {name}", *race(*counts, calls=1000), most=2, against="ZCOUNT")
+    for tz in ("UTC", "Europe/Berlin"):
+        charts = (
+            lambda tz=tz: dn.chart(
+                "m", step="day", time_range=("2025-01-01", "2025-12-31"), tz=tz
+            ).values(),
+            lambda: base.chart("m", START, DAY, 365),
+        )
+        yield Result(f"`chart`, 365 days, {tz}", *race(*charts, calls=20), most=1 / 1.5)
+    queries = lambda: dn.query("m", for_="rare"), lambda: base.query("m:rare")
+    yield Result("`query`, a rare context", *race(*queries, calls=30), most=1.5)
+
+
+def _count_by(bench, dn, name, count, span=(), most=None, for_=None):
+    key = f"m:{for_}" if for_ else "m"
+    scans = (
+        lambda: dn.count_by("m", "browser", for_=for_, time_range=span or None),
+        lambda: bench.baseline.count_by(key, "browser", *span),
+    )
+    assert sorted(scans[0]().values()) == sorted(scans[1]().values())
+    return Result(f"`count_by`, {name}", *race(*scans, rounds=3, per=count), "µs/event", most)
+
+
+def _scans(bench, dn, size):
+    base = bench.baseline
+    yield _count_by(bench, dn, "whole metric", size, most=1 / 8)
+    yield _count_by(bench, dn, "a month", dn.count("m", time_range=MONTH), MONTH, most=1 / 2.5)
+    yield _count_by(bench, dn, "a 2% context", dn.count("m", for_="page_10"), for_="page_10")
+
+    def field(name):
+        return lambda pipeline, event: pipeline.hget(event, name)
+
+    def stats_by_hand():
+        values = sorted(map(float, base.fetch("m", field("ms"))))
+        return sum(values), values[len(values) * 95 // 100]
+
+    def chart_by_hand():
+        days = defaultdict(Counter)
+        for time, browser in base.scan("m", field("browser")):
+            days[browser][time // DAY] += 1
+
+    scans = {
+        "`stats`": (lambda: dn.stats("m", "ms").percentile(95), stats_by_hand, 1 / 5),
+        "`chart` with `by`": (
+            lambda: dn.chart("m", step="day", by="browser"),
+            chart_by_hand,
+            1 / 5,
+        ),
+        "`count` with `where`": (
+            lambda: dn.count("m", where={"ms": gt(500)}),
+            lambda: sum(int(ms) > 500 for ms in base.fetch("m", field("ms"))),
+            None,
+        ),
+        "`count_unique`": (
+            lambda: dn.count_unique("m", "ms"),
+            lambda: len(set(base.fetch("m", field("ms")))),
+            None,
+        ),
+        "`events`": (lambda: sum(1 for _ in dn.events("m")), lambda: base.query("m"), None),
+    }
+    for name, (ours, theirs, most) in scans.items():
+        yield Result(
+            f"{name}, whole metric", *race(ours, theirs, rounds=3, per=size), "µs/event", most
+        )
+
+
+def _asyncio(bench, calls=1000):
+    with asyncio.Runner() as runner:
+        adn, bare = AsyncDulyNoted(bench.url), redis.asyncio.Redis.from_url(bench.url)
+
+        async def ours():
+            for _ in range(calls):
+                await adn.count("m", time_range=MONTH)
+
+        async def theirs():
+            for _ in range(calls):
+                await bare.zcount("base:m", *MONTH)
+
+        costs = race(lambda: runner.run(ours()), lambda: runner.run(theirs()), per=calls)
+        runner.run(bare.aclose())
+    yield Result("`count`, asyncio", *costs, most=1.3, against="asyncio ZCOUNT")
