@@ -1,0 +1,250 @@
+"""`dulynoted stream`."""
+
+import re
+import runpy
+import sys
+import time
+import traceback
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from typing import Any, BinaryIO
+
+import click
+
+from dulynoted import DulyNoted, DulyNotedError
+from dulynoted.cli.options import json_option, pass_client
+from dulynoted.cli.output import cell, print_json, print_table, printable
+from dulynoted.cli.serving import address_options
+from dulynoted.cli.stream_inputs import Stopping, from_pipe, from_zeromq
+from dulynoted.core.errors import InvalidOptions, shown
+from dulynoted.features.streams.definitions import define
+from dulynoted.features.streams.handles import Stream, stream_names
+from dulynoted.features.streams.summaries import Partial
+from dulynoted.formats import stream_parsers as parsers
+from dulynoted.formats.parameters import parse_value
+from dulynoted.formats.stream_parsers import Parsed, Parser
+from dulynoted.transport.binding import blocking
+
+_TRACK_OPTIONS = ("field", "period", "precision", "top", "count", "limit")
+_ESCAPE = re.compile(r"\\(?:[nrt0\\]|x[0-9a-fA-F]{2})")
+_REPORTED_AT_ONCE = 20  # bad records; after these, one a second
+
+
+@click.command("stream")
+@click.argument("name", required=False)
+@click.option(
+    "--track",
+    "tracked",
+    multiple=True,
+    metavar="NAME=KIND[,OPTION=VALUE...]",
+    help=f"Add an aggregator. Its options: {', '.join(_TRACK_OPTIONS)}.",
+)
+@click.option(
+    "--config",
+    type=click.Path(exists=True, dir_okay=False),
+    help="A Python file whose setup(stream) adds aggregators.",
+)
+@click.option(
+    "--parser",
+    "parser_name",
+    type=click.Choice(["json", "words", "chunked", "zeromq"]),
+    help="How the input is cut into records. Default: json.",
+)
+@click.option(
+    "--separator", metavar="TEXT", help=r"What ends a record, such as '\0'. Default: lines."
+)
+@click.option("--regex", metavar="PATTERN", help="A regular expression as the separator.")
+@click.option("--input", "pipe", type=click.File("rb"), help="Default: standard input.")
+@click.option("--encoding", default="utf-8", metavar="NAME", help="Default: utf-8.")
+@click.option("--connect", multiple=True, metavar="ADDRESS", help="A ZeroMQ publisher.")
+@click.option("--topic", default="", metavar="TEXT", help="What ZeroMQ messages must start with.")
+@click.option("--show", is_flag=True, help="Read nothing, and only print the values.")
+@click.option(
+    "--untrack", multiple=True, metavar="NAME", help="Remove an aggregator, and its data."
+)
+@click.option("--delete", is_flag=True, help="Remove the whole stream.")
+@click.option("--serve", is_flag=True, help="Serve the dashboard for as long as the input lasts.")
+@address_options
+@json_option
+@pass_client
+def stream_command(
+    dn: DulyNoted,
+    name: str | None,
+    tracked: tuple[str, ...],
+    config: str | None,
+    parser_name: str | None,
+    separator: str | None,
+    regex: str | None,
+    pipe: BinaryIO | None,
+    encoding: str,
+    connect: tuple[str, ...],
+    topic: str,
+    show: bool,
+    untrack: tuple[str, ...],
+    delete: bool,
+    serve: bool,
+    as_json: bool,
+    **address: Any,
+) -> int:
+    """Summarise the records in a pipe, then print the values. With no NAME, list the streams.
+
+    \b
+    echo 'to be or not to be' | dulynoted stream play --parser words --track top=popular.alltime
+    tail -F app.jsonl | dulynoted stream app --track slowest=max.timeboxed,field=ms,period=5m
+    """
+    feeds = bool(tracked or config or parser_name or pipe or connect or serve)
+    if name is None:
+        if feeds or untrack or delete:
+            raise click.UsageError("name the stream: dulynoted stream NAME.")
+        _print_names(blocking(stream_names)(dn), as_json=as_json)
+        return 0
+    if (delete or untrack) and feeds:
+        raise click.UsageError("--untrack and --delete stand alone. Track in a second command.")
+    stream = dn.stream(name)
+    if delete or untrack:
+        _remove(stream, untrack)
+        return 0
+
+    parser_name = parser_name or ("zeromq" if connect else "json")
+    if (parser_name == "zeromq") != bool(connect) or (topic and not connect) or (pipe and connect):
+        raise click.UsageError(
+            "--parser zeromq, --connect and --topic go together, with no --input."
+        )
+    parser = _parser(parser_name, separator, regex, encoding)
+    for options in list(map(_track_options, tracked)):
+        stream.track(**options)
+    if config:
+        _configure(stream, config)
+
+    tally = _Tally("message" if connect else parser.unit)
+    if not show and (feeds or not sys.stdin.isatty()):
+        if not stream.definitions():
+            raise click.UsageError(f"stream {shown(name)} has no aggregators. Pass --track.")
+        with ExitStack() as stack:
+            if serve:
+                from dulynoted.web.server import serving
+
+                stack.enter_context(serving(dn, **address))
+            stopping = stack.enter_context(Stopping())
+            if connect:
+                source: Any = from_zeromq(list(connect), topic, parser, stopping)
+            else:
+                source = from_pipe(pipe or sys.stdin.buffer, parser, stopping)
+            for parsed in stack.enter_context(closing(source)):
+                tally.push(stream, parsed)
+    _print_values(stream, as_json=as_json)
+    if tally.bad:
+        _warn(f"bad records: {tally.bad:,} skipped, {tally.counted:,} others counted.")
+    return 1 if tally.bad else 0
+
+
+def _parser(name: str, separator: str | None, regex: str | None, encoding: str) -> Parser:
+    if separator is not None and regex is not None:
+        raise click.UsageError("pass --separator or --regex, not both.")
+    if name in ("words", "zeromq") and (separator is not None or regex is not None):
+        raise click.UsageError(f"--parser {name} takes no separator. Use --parser chunked.")
+    splitter: parsers.Splitter | None = parsers.WordSplitter() if name == "words" else None
+    if regex is not None:
+        splitter = parsers.PatternSplitter(regex)
+    elif separator is not None:
+        separator = _ESCAPE.sub(
+            lambda escape: escape[0].encode().decode("unicode_escape"), separator
+        )
+        splitter = None if separator == "\n" else parsers.Splitter(separator)
+    readers = {"json": parsers.read_json, "zeromq": parsers.read_message}
+    return Parser(splitter, readers.get(name, parsers.read_text), encoding)
+
+
+def _track_options(text: str) -> dict[str, Any]:
+    """Return `track`'s arguments for a `--track`, checked."""
+    name, _, rest = text.partition("=")
+    kind, *pairs = map(str.strip, rest.split(","))
+    given = [pair.partition("=") for pair in pairs]
+    if not kind or not all(key in _TRACK_OPTIONS and value for key, _, value in given):
+        raise InvalidOptions(
+            f"--track cannot be {shown(text)}. Write NAME=KIND, then any of "
+            f"{', '.join(_TRACK_OPTIONS)}, as in slowest=max.timeboxed,field=ms,period=5m."
+        )
+    options: dict[str, Any] = {"name": name, "kind": kind}
+    for key, _, value in given:
+        parsed = parse_value(value)
+        options[key] = parsed if type(parsed) in (int, str) else value
+    define(**options)
+    return options
+
+
+def _configure(stream: Stream, path: str) -> None:
+    try:
+        setup = runpy.run_path(path).get("setup")
+        if not callable(setup):
+            raise InvalidOptions(f"{path} must define setup(stream), which calls stream.track.")
+        setup(stream)
+    except DulyNotedError:
+        raise
+    except Exception as error:
+        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == path]
+        place = f"{path}, line {lines[-1]}" if lines else path
+        raise InvalidOptions(f"{place}: {type(error).__name__}: {error}") from error
+
+
+def _remove(stream: Stream, names: Iterable[str]) -> None:
+    if not names and not stream.delete():
+        raise InvalidOptions(f"there is no stream {shown(stream.name)}.")
+    for name in names:
+        if not stream.untrack(name):
+            raise InvalidOptions(f"stream {shown(stream.name)} has no aggregator {shown(name)}.")
+
+
+class _Tally:
+    """Counts the records, and reports the bad ones without flooding the terminal."""
+
+    def __init__(self, unit: str) -> None:
+        self.counted = self.bad = 0
+        self._unit = unit
+        self._reported_at = 0.0
+
+    def push(self, stream: Stream, parsed: Parsed) -> None:
+        faults = parsed.faults
+        try:
+            self.counted += stream.push_many(
+                parsed.records,
+                on_error=lambda at, error: faults.append((parsed.numbers[at], str(error))),
+            )
+        except DulyNotedError as error:
+            error.__notes__ = [f"It stopped at {self._unit} {parsed.numbers[0]:,} or soon after."]
+            raise
+        for number, fault in sorted(faults):
+            self.bad += 1
+            if self.bad <= _REPORTED_AT_ONCE or time.monotonic() - self._reported_at >= 1:
+                self._reported_at = time.monotonic()
+                total = f" ({self.bad:,} bad so far)" if self.bad > _REPORTED_AT_ONCE else ""
+                _warn(f"{self._unit} {number}: {fault}{total}")
+
+
+def _warn(message: str) -> None:
+    click.echo(f"dulynoted: {printable(message)}", err=True)
+
+
+def _print_names(names: list[str], *, as_json: bool) -> None:
+    if as_json:
+        print_json(names)
+    elif names:
+        click.echo("\n".join(map(printable, names)))
+
+
+def _print_values(stream: Stream, *, as_json: bool) -> None:
+    values = stream.values()
+    if as_json:
+        print_json(values)
+    else:
+        popular = {name for name, d in stream.definitions().items() if d.statistic == "popular"}
+        rows = []
+        for name, value in values.items():
+            items = value if isinstance(value, list) else [value]
+            texts = [f"{cell(v[0])} ({v[1]})" if name in popular else cell(v) for v in items]
+            rows.append((name, ", ".join(texts)))
+        print_table(["aggregator", "value"], rows)
+    for name, value in values.items():
+        if isinstance(value, Partial):
+            low = f" Its counts may be up to {value.error:,} too low." if value.error else ""
+            _warn(f"{shown(name)} has reached its limit, and has let some values go.{low}")

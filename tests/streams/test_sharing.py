@@ -1,0 +1,277 @@
+"""Several clients on one stream, and what the stream keeps in Redis."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from dulynoted import AsyncDulyNoted, DulyNoted, InvalidOptions, InvalidValue, StoreError
+from dulynoted.features.streams.handles import stream_names
+from dulynoted.transport.courier import Courier
+from dulynoted.transport.pools import BlockingPool
+from tests.support.servers import RedisServer, wait_until
+
+
+def data_keys(server, namespace):
+    keys = server.redis.scan_iter(f"{namespace}:{{stream:*", count=10_000)
+    return [key for key in keys if b"receipt" not in key]
+
+
+def test_a_client_that_tracked_nothing_feeds_and_reads(connect):
+    connect().stream("s").track("slowest", "max.timeboxed", field="ms", period="5m")
+    connect().stream("s").push({"ms": 7})
+
+    reader = connect().stream("s")
+
+    assert reader.values() == {"slowest": 7}
+    assert reader.definitions()["slowest"].to_dict() == {
+        "name": "slowest",
+        "kind": "max.timeboxed",
+        "field": "ms",
+        "period": 300,
+        "precision": 1,
+    }
+
+
+@pytest.mark.parametrize("buffered", [False, True])
+def test_a_writer_follows_changes_made_elsewhere(connect, buffered):
+    seen = []
+    writer, other = connect(buffered=buffered).stream("s"), connect().stream("s")
+    writer.track("n", "count", before=lambda record: seen.append(record) or 1)
+    writer.push({"ms": 1})
+    assert writer.value("n") == 1
+
+    other.track("total", "sum", field="ms")
+    writer.push({"ms": 5})
+
+    assert writer.values() == {"n": 2, "total": 5}
+    assert len(seen) == 2
+
+
+def test_an_aggregator_removed_elsewhere_refuses_nothing(connect):
+    writer = connect().stream("s")
+    writer.track("n", "count")
+    writer.track("total", "sum")
+    connect().stream("s").untrack("total")
+
+    writer.push("text")
+
+    assert writer.values() == {"n": 1}
+
+
+def test_a_client_without_the_function_reads_but_cannot_push(dn, connect):
+    dn.stream("s").track("n", "count")
+    stranger = connect().stream("s")
+    stranger.push("early")
+    dn.stream("s").track("letters", "sum", field=len)
+    dn.stream("s").push("abc")
+
+    with pytest.raises(InvalidOptions, match="'letters' uses a Python function"):
+        stranger.push("de")
+    assert stranger.values() == {"n": 2, "letters": 3}
+
+    stranger.track("letters", "sum", field=len)
+    stranger.push("de")
+    assert stranger.values() == {"n": 3, "letters": 5}
+
+
+def test_handles_and_the_buffered_twin_share_functions(server, namespace):
+    with DulyNoted(server.url, namespace) as dn:
+        first = dn.stream("s")
+        first.track("letters", "sum", field=len)
+        for number in range(20_001):  # more names than a client keeps handles for
+            dn.stream(f"other-{number}")
+        first.push("a")
+        dn.stream("s").push("bc")
+        dn.buffered.stream("s").push("def")
+
+        assert first.value("letters") == 6
+        assert dn.buffer_status().sent == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"kind": "distinct.timeboxed"},
+        {"field": "b"},
+        {"field": len},
+        {"before": str.upper},
+        {"before": None},
+        {"period": 120},
+        {"precision": 5},
+    ],
+)
+def test_a_redefinition_that_would_mix_data_is_refused(dn, connect, change):
+    options = {"kind": "popular.timeboxed", "field": "a", "before": str.lower}
+    dn.stream("s").track("a", **options)
+
+    with pytest.raises(InvalidOptions, match="cannot be mixed"):
+        connect().stream("s").track("a", **options | change)
+    with pytest.raises(InvalidOptions, match="cannot be mixed"):
+        dn.stream("s").track("a", **options | change)
+
+    dn.stream("s").push({"a": "X"})
+    assert dn.stream("s").value("a") == [("x", 1)]
+
+
+def test_tracking_again_keeps_the_data_and_may_change_sizes(dn):
+    stream = dn.stream("s")
+    stream.track("a", "popular.timeboxed", top=1)
+    stream.push_many(["x", "y", "y"])
+    stream.track("a", "popular.timeboxed", top=2, period="1m")
+    assert stream.value("a") == [("y", 2), ("x", 1)]
+
+
+def test_untrack_and_delete_leave_nothing(dn, server, namespace, clock):
+    stream = dn.stream("s")
+    stream.track("all", "count")
+    stream.track("window", "count.timeboxed")
+    stream.push("x")
+    stream.push("x", at=clock() + 1000)
+
+    assert (stream.untrack("window"), stream.untrack("window")) == (True, False)
+    stream.track("window", "count.timeboxed")
+    assert stream.values() == {"all": 2, "window": 0}
+    assert dn._blocking.run(stream_names(dn._subject)) == ["s"]
+
+    stream.push("x")
+    assert (stream.delete(), stream.delete()) == (True, False)
+    assert data_keys(server, namespace) == dn._blocking.run(stream_names(dn._subject)) == []
+
+
+def test_a_buffered_record_is_copied_and_checked_at_once(connect):
+    dn = connect(buffered=True)
+    stream = dn.stream("s")
+    stream.track("total", "sum", field="ms")
+    connect().stream("s").track("unknown-here", "recent", field="ms")
+    record = {"ms": [1]}
+
+    stream.push(record)
+    record["ms"].append(2)
+    with pytest.raises(InvalidValue):
+        stream.push({"ms": "slow"})
+
+    assert stream.values() == {"total": 1, "unknown-here": [1]}
+
+
+def test_flush_reports_buffered_records_that_were_refused(dn, connect):
+    dn.stream("s").track("total", "sum")
+    writer = connect(buffered=True)
+    for record in (1, "slow", 2):
+        writer.stream("s").push(record)
+    writer.stream("untracked").push(1)
+
+    with pytest.raises(StoreError, match="2 buffered writes were refused"):
+        writer.flush()
+
+    assert dn.stream("s").value("total") == 3
+
+
+def test_many_writers_lose_nothing_while_they_compact(server, namespace, clock):
+    def write(number):
+        with DulyNoted(server.url, namespace, clock=clock) as dn:
+            stream = dn.stream("s")
+            stream.track(f"own-{number}", "count")
+            stream.track("top", "popular.timeboxed")
+            for turn in range(150):
+                stream.push(f"{turn % 2}" * 300)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, range(4)))
+
+    with DulyNoted(server.url, namespace, clock=clock) as dn:
+        assert [count for _, count in dn.stream("s").value("top")] == [300, 300]
+        assert len(dn.stream("s").definitions()) == 5
+
+
+def test_every_call_may_arrive_twice(server, namespace, monkeypatch):
+    exchange = BlockingPool.exchange
+    monkeypatch.setattr(BlockingPool, "exchange", lambda *a: (exchange(*a), exchange(*a))[1])
+    with DulyNoted(server.url, namespace) as dn:
+        stream = dn.stream("s")
+        stream.track("top", "popular")
+        for _ in range(30):
+            stream.push("x" * 300)
+
+        assert stream.value("top") == [("x" * 300, 30)]
+        assert stream.delete()
+
+
+def test_a_window_is_read_in_one_round_trip(dn, clock, monkeypatch):
+    stream = dn.stream("s")
+    stream.track("top", "popular.timeboxed")
+    stream.track("mean", "mean.timeboxed")
+    for age in range(60):
+        stream.push(age % 2, at=clock() - age)
+    trips, exchange = [], Courier._exchange
+    monkeypatch.setattr(Courier, "_exchange", lambda *a: trips.append(a) or exchange(*a))
+
+    assert dn.stream("s").values() == {"top": [(1, 30), (0, 30)], "mean": 0.5}
+    assert len(trips) == 1
+
+
+def test_memory_levels_off_on_endless_different_values(server, namespace, clock):
+    with DulyNoted(server.url, namespace, clock=clock) as dn:
+        stream = dn.stream("s")
+        for kind in ("distinct", "popular"):
+            stream.track(kind, kind, limit=100)
+            stream.track(f"{kind}-lately", f"{kind}.timeboxed", limit=100)
+        for kind in ("unique", "recent", "sum"):
+            stream.track(kind, kind)
+        sizes = []
+        for start in range(0, 100_000, 500):
+            stream.push_many(range(start, start + 500))
+            if start % 10_000 == 0:
+                sizes.append(sum(map(server.redis.memory_usage, data_keys(server, namespace))))
+
+    assert max(sizes) < 120_000
+
+
+def test_slices_expire_by_themselves(server, namespace):
+    with DulyNoted(server.url, namespace) as dn:
+        dn.stream("s").track("n", "recent", count=1)
+        dn.stream("s").track("top", "popular.timeboxed", period=0.3, precision=0.1)
+        before = set(data_keys(server, namespace))
+        for _ in range(30):
+            dn.stream("s").push("x" * 500)
+
+    assert set(data_keys(server, namespace)) > before
+    wait_until(lambda: set(data_keys(server, namespace)) == before, seconds=5)
+
+
+def test_a_lost_key_is_an_error_and_never_a_wrong_number(dn, server, namespace):
+    stream = dn.stream("s")
+    stream.track("n", "count")
+    stream.push("x")
+    (log,) = [k for k in data_keys(server, namespace) if not k.endswith((b"version", b"tions"))]
+    server.redis.delete(log)
+
+    with pytest.raises(StoreError, match="lost the data of 'n'"):
+        stream.value("n")
+    with pytest.raises(StoreError, match="lost the data"):
+        stream.push("x")
+    assert stream.untrack("n")
+
+
+def test_a_stream_survives_a_restart():
+    with RedisServer(appendonly="yes", appendfsync="always") as server:
+        with DulyNoted(server.url) as dn:
+            dn.stream("s").track("n", "count.timeboxed")
+            dn.stream("s").push("x")
+        server.restart()
+        with DulyNoted(server.url) as dn:
+            dn.stream("s").push("y")
+            assert dn.stream("s").value("n") == 2
+
+
+def test_the_asyncio_client_takes_an_async_iterable(server, namespace):
+    async def numbers():
+        for number in range(100):
+            yield number
+
+    async def main():
+        async with AsyncDulyNoted(server.url, namespace) as dn:
+            await dn.stream("s").track("total", "sum")
+            return await dn.stream("s").push_many(numbers()), await dn.stream("s").value("total")
+
+    assert asyncio.run(main()) == (100, 4950)
