@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from itertools import chain, count, repeat
+from itertools import chain, count, groupby, repeat
 
 from dulynoted.core.durations import Duration, parse_duration
 from dulynoted.core.errors import InvalidStep, InvalidValue, shown
@@ -54,7 +54,8 @@ class Step:
         if (offset := self.zone.info.utcoffset(None)) is not None:
             return count((first - _EPOCH_DAY) * DAY - offset // MICROSECOND, size * DAY * direction)
         days = range(max(first, 1), _LAST_DAY if direction > 0 else 0, size * direction)
-        midnights = map(self.zone.midnight, map(date.fromordinal, days))
+        # A day that the zone skipped begins when the next one does.
+        midnights = (at for at, _ in groupby(map(self.zone.midnight, map(date.fromordinal, days))))
         return chain(midnights, repeat(LATEST if direction > 0 else EARLIEST))
 
     def _clock_edges(self, instant: int, direction: int) -> Iterator[int]:

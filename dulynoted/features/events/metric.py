@@ -1,5 +1,6 @@
 """One metric as a client knows it: its keys, and what the client has learnt from writing to it."""
 
+from itertools import compress
 from typing import NamedTuple
 
 from dulynoted.core.errors import NotValidMetric, shown
@@ -10,10 +11,13 @@ from dulynoted.features.events.entries import decode_time
 from dulynoted.features.events.ids import id_suffix
 from dulynoted.features.session import Session
 from dulynoted.transport.buffer import Lane
-from dulynoted.transport.calls import Op, command
+from dulynoted.transport.calls import Op
+from dulynoted.transport.scripts import Script
 
 CATALOG = "metrics"
 PARTS = ("head", "tail", "pages", "loose", "packed", "nodes", "listings", "rollups", "once")
+
+_IS_TRACKED = Script(__file__, "is_tracked")
 
 _WORK_BUDGET = 9000  # in the scripts' units, which are about a microsecond
 
@@ -68,9 +72,10 @@ def metrics(session: Session) -> Op[list[str]]:
     listed, tracked = (yield from catalog.names(session, CATALOG)), []
     for first in range(0, len(listed), 1000):
         names = listed[first : first + 1000]
-        keys = [session.keys.of("metric", name, "head")[0] for name in names]
-        positions = yield [command("HGET", key, "next", key=key) for key in keys]
-        tracked += [name for name, at in zip(names, positions, strict=True) if int(at or 0)]
+        found = yield [
+            _IS_TRACKED(session.keys.of("metric", name, "head", "pages")) for name in names
+        ]
+        tracked += compress(names, found)
     return tracked
 
 

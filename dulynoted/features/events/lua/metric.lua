@@ -1,4 +1,4 @@
--- A metric's keys and head. Every script of this folder takes the same nine keys.
+-- A metric's keys and head. Every script that includes this takes the same nine keys.
 --
 -- All nine exist or none does: each holds a placeholder, so that a lost one is noticed.
 --include refuse

@@ -1,0 +1,207 @@
+import math
+import random
+
+import pytest
+
+from dulynoted import (
+    InvalidOptions,
+    InvalidValue,
+    all_of,
+    any_of,
+    between,
+    gt,
+    gte,
+    lt,
+    lte,
+    matches,
+    not_in,
+    one_of,
+)
+
+
+def track_values(dn, *values, field="v"):
+    dn.track_many("m", [{"meta": {field: value}} for value in values])
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        (1, [1, 1.0]),
+        (True, [True]),
+        ("1", ["1"]),
+        (None, [None]),
+        ([0, "b"], [0, "b"]),
+        (one_of([[1, 2]]), [[1, 2]]),
+        ({"a": 1}, [{"a": 1.0}]),
+        (gt(1), [2.5]),
+        (gte(1), [1, 1.0, 2.5]),
+        (lt(1), [0]),
+        (lte("1"), ["1"]),
+        (between(0, 1), [0, 1, 1.0]),
+        (one_of(False, 2.5), [2.5, False]),
+        (not_in(None, 0, 1, True, False, "1", "b", [1, 2], {"a": 1}), [2.5]),
+        (matches("^[a-z]"), ["b"]),
+        (any_of(gt(2), "b"), [2.5, "b"]),
+        (all_of(gt(0), lt(2)), [1, 1.0]),
+    ],
+    ids=repr,
+)
+def test_where(dn, condition, expected):
+    track_values(dn, 0, 1, 1.0, 2.5, True, False, "1", "b", None, [1, 2], {"a": 1.0})
+
+    assert repr([meta["v"] for meta in dn.query("m", where={"v": condition})]) == repr(expected)
+    assert dn.count("m", where={"v": condition}) == len(expected)
+
+
+def test_none_matches_a_missing_field(dn):
+    dn.track_many("m", [{}, {"meta": {"v": None}}, {"meta": {"v": 0}}])
+
+    assert dn.count("m", where={"v": None}) == 2
+    assert dn.count_by("m", "v") == {None: 2, 0: 1}
+    assert dn.query("m", meta_fields="v") == [{"v": None}, {"v": None}, {"v": 0}]
+
+
+def test_a_limit_counts_only_matching_events(dn):
+    track_values(dn, *range(3000))
+
+    assert dn.query("m", where={"v": gt(2500)}, limit=2) == [{"v": 2501}, {"v": 2502}]
+    assert dn.query("m", where={"v": lt(9)}, limit=1, reverse=True) == [{"v": 8}]
+    assert dn.query("m", limit=0) == []
+
+
+@pytest.mark.parametrize(
+    ("filters", "cause"),
+    [
+        ({"time_stat": 0}, "Did you mean 'time_start'"),
+        ({"browser": "firefox"}, "where="),
+        ({"where": "status=200"}, "must be a dict"),
+        ({"where": {"v": gt(None)}}, "cannot order"),
+        ({"time_range": "today"}, "start, end"),
+    ],
+)
+def test_a_bad_filter_names_its_fault(dn, filters, cause):
+    with pytest.raises((InvalidOptions, InvalidValue), match=cause):
+        dn.count("m", **filters)
+
+
+def test_true_and_one_are_separate_groups(dn):
+    track_values(dn, 1, 1.0, 1, True, True, False)
+
+    groups = dn.count_by("m", "v")
+
+    assert repr(list(groups.items())) == "[(1, 3), (True, 2), (False, 1)]"
+    assert (groups[1], groups[True]) == (3, 2)
+    assert dn.count_unique("m", "v") == 3
+
+
+def test_lists_and_dicts_can_be_groups(dn):
+    track_values(dn, ["a"], ["a"], {"b": [1]})
+
+    assert list(dn.count_by("m", "v").items()) == [(("a",), 2), ({"b": (1,)}, 1)]
+
+
+def test_several_fields_give_tuples_and_top_keeps_the_largest(dn):
+    dn.track_many("m", [{"meta": {"a": n % 2, 'b "x"': n < 3}} for n in range(10)])
+
+    assert dn.count_by("m", ["a", 'b "x"'], top=2) == {(1, False): 4, (0, False): 3}
+    assert dn.count_by("m", "a", 'b "x"') == dn.count_by("m", ("a", 'b "x"'))
+
+
+def test_stats_skip_missing_values_and_use_nearest_rank(dn):
+    track_values(dn, 15, None, 20, 35, 40, 50)
+
+    stats = dn.stats("m", "v")
+
+    assert (stats.count, stats.sum, stats.min, stats.max, stats.mean) == (5, 160, 15, 50, 32)
+    assert [stats.percentile(p) for p in (0, 5, 30, 40, 50, 100)] == [15, 15, 20, 20, 35, 50]
+    assert not stats.estimated
+
+
+def test_percentiles_are_exact_on_many_values(dn):
+    values = [random.Random(n).expovariate(1) for n in range(5000)]
+    track_values(dn, *values)
+
+    stats = dn.stats("m", "v")
+
+    for percent in (7, 50, 99.9):
+        assert stats.percentile(percent) == sorted(values)[round(percent * 50) - 1]
+    assert stats.sum == pytest.approx(math.fsum(values), rel=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("values", "total"),
+    [([0.1] * 10, 1), ([0.1, 0.2], 0.3), ([1e16, 1.0, -1e16], 1), ([2**63, 2**63, 1], 2**64 + 1)],
+)
+def test_sums_do_not_drift(dn, values, total):
+    track_values(dn, *values)
+
+    assert dn.stats("m", "v").sum == total
+
+
+def test_stats_of_nothing_and_of_text(dn):
+    track_values(dn, 1, "fast")
+
+    empty = dn.stats("m", "absent")
+
+    assert (empty.count, empty.sum, empty.mean, empty.percentile(50)) == (0, 0, None, None)
+    with pytest.raises(InvalidValue, match="'fast'"):
+        dn.stats("m", "v")
+
+
+def test_p95_by_route_in_the_last_hour(dn, clock):
+    dn.track("m", meta={"route": "/a", "ms": 9999}, generated_at=clock.seconds - 7200)
+    dn.track_many("m", [{"meta": {"route": "/a" if n % 5 else "/b", "ms": n}} for n in range(100)])
+
+    by_route = dn.stats("m", "ms", by="route", last="1h")
+
+    assert {route: ms.percentile(95) for route, ms in by_route.items()} == {"/a": 94, "/b": 90}
+
+
+def test_revenue_by_country_by_local_day(dn):
+    for time, country, status, total in [
+        ("2025-01-01T22:00Z", "DE", "paid", 0.1),
+        ("2025-01-01T23:00Z", "DE", "paid", 0.1),
+        ("2025-01-02T10:00Z", "DE", "paid", 0.2),
+        ("2025-01-02T10:00Z", "FR", "paid", 5),
+        ("2025-01-02T10:00Z", "US", "open", 9),
+    ]:
+        dn.track(
+            "m", meta={"country": country, "status": status, "total": total}, generated_at=time
+        )
+    asked = {
+        "step": "day",
+        "by": "country",
+        "field": "total",
+        "where": {"status": "paid"},
+        "tz": "Europe/Berlin",
+    }
+
+    sums, highest = (dn.chart("m", stat=stat, **asked) for stat in ("sum", "max"))
+
+    assert {country: days.values() for country, days in sums.items()} == {
+        "DE": [0.1, 0.3],
+        "FR": [0, 5],
+    }
+    assert highest["FR"].values() == [None, 5]
+    assert list(dn.chart("m", stat="sum", top=1, **asked)) == ["DE"]
+
+
+def test_one_user_on_three_days(dn):
+    dn.track_many(
+        "m", [{"meta": {"user": 7}, "generated_at": f"2025-01-0{d}"} for d in (1, 2, 2, 3)]
+    )
+
+    assert dn.chart("m", step="day", stat="unique", field="user").values() == [1, 1, 1]
+    assert dn.count_unique("m", "user") == 1
+
+
+@pytest.mark.parametrize("share", [2, 20], ids=["by sweep", "by index"])
+def test_a_filtered_scan_gives_the_same_answer_either_way(dn, share):
+    dn.track_many(
+        "m", [{"for_": n % share, "meta": {"v": n % 3}, "generated_at": n} for n in range(15_000)]
+    )
+    wanted = [n % 3 for n in range(100, 14_000, share)]
+
+    groups = dn.count_by("m", "v", for_=0, time_range=(100, 14_000))
+
+    assert groups == {value: wanted.count(value) for value in range(3)}

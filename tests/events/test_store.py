@@ -1,0 +1,70 @@
+import pytest
+
+from dulynoted import StoreError, UpgradeError
+from dulynoted.features.events.metric import PARTS
+from tests.support.servers import RedisServer
+from tests.support.traffic import traffic
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_an_evicted_key_is_an_error_and_never_a_wrong_number(dn, clock, server, namespace, part):
+    dn.track_many("m", traffic(clock, 200, days=1))
+    server.redis.delete(f"{namespace}:{{metric:m}}:{part}")
+
+    for call in (dn.count, dn.query, dn.track, dn.contexts, lambda m: dn.count_by(m, "browser")):
+        with pytest.raises(StoreError, match="metric 'm' has lost some of its keys"):
+            call("m")
+    assert dn.metrics() == ["m"]
+    dn.delete("m", everything=True)
+    dn.track("m")
+    assert dn.count("m") == 1
+
+
+def test_the_list_of_metrics_heals_itself(dn, server, namespace):
+    dn.track("m")
+    server.redis.delete(f"{namespace}:{{store}}:metrics")
+
+    for _ in range(32):
+        dn.track("m")
+
+    assert dn.metrics() == ["m"]
+
+
+def test_a_client_carries_on_after_the_database_is_emptied(connect):
+    with RedisServer() as own:
+        dn = connect(own.url)
+        dn.track("m", meta={"a": 1})
+        own.redis.flushall()
+        assert dn.metrics() == []
+
+        dn.track("m", meta={"a": 1})
+
+        assert (dn.metrics(), dn.fields_for("m"), dn.count("m")) == (["m"], ["a"], 1)
+
+
+def test_a_newer_format_is_refused_by_new_and_running_clients(connect, server, namespace):
+    running = connect()
+    running.track("m")
+    server.redis.set(f"{namespace}:{{store}}:format", 2)
+    server.redis.hset(f"{namespace}:{{metric:m}}:head", "format", 2)
+
+    for client in (connect(), running):
+        with pytest.raises(UpgradeError, match="newer"):
+            client.track("m")
+
+
+def test_a_track_a_count_and_a_chart_are_one_round_trip_each(connect):
+    with RedisServer() as own:
+        dn = connect(own.url)
+
+        def calls():
+            dn.track("m", ["a", "b"], meta={"n": 1})
+            dn.count("m", for_="a", last="1h")
+            dn.chart("m", step="day", last="1y")
+
+        calls()
+        own.redis.config_resetstat()
+        calls()
+
+        assert own.redis.info("commandstats")["cmdstat_evalsha"]["calls"] == 3
+        assert own.redis.info("stats")["total_reads_processed"] <= 3 + 2

@@ -1,0 +1,103 @@
+import asyncio
+import inspect
+import subprocess
+import sys
+
+import pytest
+
+import dulynoted
+from dulynoted import AsyncDulyNoted, DulyNoted, InvalidOptions, InvalidValue
+from dulynoted.default import using
+
+
+def public(kind):
+    return {name for name in dir(kind) if not name.startswith("_")}
+
+
+@pytest.fixture
+def module(server, namespace):
+    options = {"redis": server.url, "namespace": namespace}
+    with DulyNoted(**options) as client, using(client, **options):
+        yield dulynoted
+
+
+def test_both_clients_and_the_module_have_the_same_methods():
+    assert public(DulyNoted) == public(AsyncDulyNoted)
+    assert public(DulyNoted) - set(dulynoted.__all__) == {"buffered"}
+
+
+def test_a_methods_signature_is_the_operations(server):
+    parameters = inspect.signature(DulyNoted(server.url).track).parameters
+
+    assert list(parameters) == ["metric", "for_", "meta", "generated_at", "editable_for", "once"]
+
+
+def test_module_functions_find_the_client_when_called(module, namespace):
+    track, by_browser = module.track, module.count_page_views_by_browser
+    timed = module.timer("jobs")(lambda: None)
+
+    module.configure(namespace=namespace + "-2", editable_for="1d")
+    track("page_views", for_="home", meta={"browser": "firefox"})
+    timed()
+
+    assert by_browser() == {"firefox": 1}
+    assert module.metrics() == ["jobs", "page_views"]
+    module.configure(namespace=namespace)
+    assert module.metrics() == []
+
+
+def test_building_a_client_does_no_io(tmp_path):
+    DulyNoted(f"embedded://{tmp_path}/store", buffered=True).close()
+
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"timeout": 0},
+        {"buffer_size": 0},
+        {"editable_for": "soon"},
+        {"namespace": ""},
+        {"redis": 6379},
+    ],
+)
+def test_a_bad_option_is_refused_at_once(options):
+    with pytest.raises((InvalidOptions, InvalidValue)):
+        DulyNoted(**options)
+
+
+def test_importing_loads_no_extra():
+    heavy = "{'numpy', 'matplotlib', 'pandas', 'starlette', 'click', 'rich', 'zmq', 'sqlite3'}"
+    code = f"import sys, dulynoted; print({heavy} & sys.modules.keys())"
+
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_timer_tracks_a_block_that_fails(dn):
+    with pytest.raises(KeyError), dn.timer("m", "report", meta={"kind": "pdf"}) as meta:
+        meta["pages"] = 3
+        raise KeyError
+
+    (found,) = dn.query("m", for_="report")
+    assert found == {"kind": "pdf", "pages": 3, "ms": pytest.approx(0, abs=500)}
+
+
+@pytest.mark.parametrize("kind", [DulyNoted, AsyncDulyNoted])
+def test_overlapping_coroutines_are_each_timed(kind, server, namespace):
+    client = kind(server.url, namespace)
+
+    @client.timer("m")
+    async def nap():
+        await asyncio.sleep(0.2)
+
+    async def main():
+        first = asyncio.create_task(nap())
+        await asyncio.sleep(0.1)
+        await asyncio.gather(first, nap())
+
+    asyncio.run(main())
+
+    times = [meta["ms"] for meta in client.buffered.query("m")]
+    assert len(times) == 2
+    assert all(199 <= ms < 1000 for ms in times)
