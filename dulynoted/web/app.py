@@ -1,0 +1,113 @@
+"""The ASGI application: checks each request, routes it, and answers errors in JSON."""
+
+from collections.abc import Sequence
+
+from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.routing import Route, Router
+from starlette.types import Message, Receive, Scope, Send
+
+from dulynoted.client import AsyncDulyNoted, DulyNoted
+from dulynoted.core.errors import DulyNotedError, InvalidOptions, shown
+from dulynoted.web import assets
+from dulynoted.web.access import Check, check_same_origin
+from dulynoted.web.api import ENDPOINTS
+from dulynoted.web.endpoints import Endpoint
+from dulynoted.web.replies import MethodNotAllowed, NotFound, error_reply
+
+Client = DulyNoted | AsyncDulyNoted
+
+# The hash is that of no text at all: Plotly adds an empty <style> and fills it through the CSSOM.
+POLICY = (
+    "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self'; "
+    "style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+_HEADERS = [
+    (b"content-security-policy", POLICY.encode()),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+]
+_UNCACHED = (b"cache-control", b"no-store")
+
+
+class _AnyName(PathConvertor):
+    regex = "(?s:.+)"  # line breaks too
+
+
+register_url_convertor("dulynoted_name", _AnyName())
+
+
+class Dashboard:
+    """The dashboard and the JSON interface, for requests that pass all of *checks*."""
+
+    def __init__(self, client: Client, checks: Sequence[Check]) -> None:
+        dn = _for_asyncio(client)
+        routes = [
+            Route(e.path.replace("}", ":dulynoted_name}"), _Bound(e, dn), methods=[e.method])
+            for e in ENDPOINTS
+        ]
+        self._router = Router([*routes, *assets.ROUTES])
+        self._checks = checks
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._router(scope, receive, send)
+
+        async def guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                own = message["headers"]
+                caching = () if _UNCACHED[0] in dict(own) else (_UNCACHED,)
+                message["headers"] = [*own, *_HEADERS, *caching]
+            await send(message)
+
+        try:
+            await self._route(scope, receive, guarded)
+        except DulyNotedError as error:
+            await error_reply(error)(scope, receive, guarded)
+
+    async def _route(self, outer: Scope, receive: Receive, send: Send) -> None:
+        # With an "app", the router raises for a wrong path or method instead of answering in text.
+        scope = {"app": self, **outer, "path_params": {}}
+        request = Request(scope)
+        for check in self._checks:
+            await check(request)
+        if request.method not in ("GET", "HEAD"):
+            check_same_origin(request)
+        try:
+            await self._router(scope, receive, send)
+        except HTTPException as error:
+            path = shown(scope["path"])
+            if not error.headers:
+                raise NotFound(f"there is nothing at {path}. See api/openapi.json.") from None
+            allowed = error.headers["Allow"]
+            refusal = MethodNotAllowed(f"{path} takes {allowed}, not {request.method}.")
+            refusal.headers = (("allow", allowed),)
+            raise refusal from None
+
+
+class _Bound:
+    def __init__(self, endpoint: Endpoint, dn: AsyncDulyNoted) -> None:
+        self._endpoint = endpoint
+        self._dn = dn
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        response = await self._endpoint.respond(self._dn, scope, receive)
+        await response(scope, receive, send)
+
+
+def _for_asyncio(client: Client) -> AsyncDulyNoted:
+    """Return an asyncio client with the same store, settings and buffer."""
+    if isinstance(client, AsyncDulyNoted):
+        return client
+    if not isinstance(client, DulyNoted):
+        raise InvalidOptions(
+            f"the dashboard needs a DulyNoted or AsyncDulyNoted, not a {type(client).__name__}. "
+            "The module's own is dulynoted.default_client()."
+        )
+    twin = object.__new__(AsyncDulyNoted)
+    for name in ("_route", "_buffer", "_blocking", "_subject"):
+        setattr(twin, name, getattr(client, name))
+    twin._choose_driver()
+    return twin

@@ -1,0 +1,56 @@
+"""An endpoint: a path, its parameters, and the function that answers it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.responses import Response
+from starlette.types import Receive, Scope
+
+from dulynoted.client import AsyncDulyNoted
+from dulynoted.web.parameters import Ask, Parameter, read_query
+from dulynoted.web.replies import json_reply
+from dulynoted.web.scans import run_apart
+
+Answer = Callable[[AsyncDulyNoted, Ask], Awaitable[Any]]
+"""Returns a response, or a value to send as JSON. Its docstring goes into the OpenAPI document."""
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    path: str
+    method: str
+    parameters: dict[str, Parameter]
+    answer: Answer
+    is_quick: Callable[[Ask], bool]  # whether it costs the same however much data there is
+
+    async def respond(self, dn: AsyncDulyNoted, scope: Scope, receive: Receive) -> Response:
+        ask = read_query(scope["query_string"], self.parameters) | scope["path_params"]
+        reply = self._reply(dn, ask)
+        return await (reply if self.is_quick(ask) else run_apart(reply, receive))
+
+    async def _reply(self, dn: AsyncDulyNoted, ask: Ask) -> Response:
+        value = await self.answer(dn, ask)
+        return value if isinstance(value, Response) else json_reply(value)
+
+
+class Endpoints(list[Endpoint]):
+    """Collects a module's endpoints."""
+
+    def get(
+        self, path: str, *parameters: Parameter, quick: bool | Callable[[Ask], bool] = False
+    ) -> Callable[[Answer], Answer]:
+        return self._adding(path, "GET", parameters, quick if callable(quick) else lambda _: quick)
+
+    def post(self, path: str, *parameters: Parameter) -> Callable[[Answer], Answer]:
+        # Never run apart, where a change could be cancelled half-way.
+        return self._adding(path, "POST", parameters, lambda _: True)
+
+    def _adding(
+        self, path: str, method: str, declared: tuple[Parameter, ...], quick: Callable[[Ask], bool]
+    ) -> Callable[[Answer], Answer]:
+        def add(answer: Answer) -> Answer:
+            self.append(Endpoint(path, method, {p.name: p for p in declared}, answer, quick))
+            return answer
+
+        return add

@@ -1,0 +1,80 @@
+"""The OpenAPI document, made from the endpoints' own declarations."""
+
+import inspect
+import re
+from importlib.metadata import version
+from typing import Any
+
+from dulynoted.client import AsyncDulyNoted
+from dulynoted.web.endpoints import Endpoint, Endpoints
+from dulynoted.web.parameters import Ask, Parameter
+from dulynoted.web.replies import JSON
+
+_TEXT = {"type": "string"}
+_ERROR = {
+    "description": "What went wrong, and the remedy. 503 means that Redis is unavailable.",
+    "content": {
+        JSON: {
+            "schema": {
+                "type": "object",
+                "properties": {"error": _TEXT, "message": _TEXT},
+                "required": ["error", "message"],
+            }
+        }
+    },
+}
+
+
+def add_document(endpoints: Endpoints) -> None:
+    @endpoints.get("/api/openapi.json", quick=True)
+    async def openapi(dn: AsyncDulyNoted, ask: Ask) -> Any:
+        """Describe this interface.
+
+        An OpenAPI 3.1 document.
+        """
+        return {
+            "openapi": "3.1.0",
+            "info": {"title": "dulynoted", "version": version("dulynoted")},
+            "servers": [{"url": ".."}],  # right under any prefix
+            "security": [{}, {"token": []}],
+            "paths": {e.path: {e.method.lower(): _operation(e)} for e in endpoints},
+            "components": {
+                "responses": {"Error": _ERROR},
+                "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            },
+        }
+
+
+def _operation(endpoint: Endpoint) -> dict[str, Any]:
+    summary, _, reply = (inspect.getdoc(endpoint.answer) or "").partition("\n\n")
+    in_path = [
+        {"name": name, "in": "path", "required": True, "schema": _TEXT}
+        for name in re.findall(r"{(\w+)}", endpoint.path)
+    ]
+    return {
+        "operationId": endpoint.answer.__name__,
+        "summary": summary,
+        "tags": [endpoint.answer.__module__.rpartition(".")[2]],
+        "parameters": [*in_path, *map(_parameter, endpoint.parameters.values())],
+        "responses": {
+            "200": {"description": reply, "content": {JSON: {}}},
+            "default": {"$ref": "#/components/responses/Error"},
+        },
+    }
+
+
+def _parameter(parameter: Parameter) -> dict[str, Any]:
+    schema: dict[str, Any] = dict(_TEXT)
+    if parameter.most is not None:
+        schema = {"type": "integer", "minimum": 0, "maximum": parameter.most}
+    if parameter.choices:
+        schema["enum"] = parameter.choices
+    if parameter.default is not None:
+        schema["default"] = parameter.default
+    return {
+        "name": parameter.name,
+        "in": "query",
+        "description": parameter.about,
+        "required": parameter.required,
+        "schema": {"type": "array", "items": schema} if parameter.repeats else schema,
+    }

@@ -1,0 +1,117 @@
+"""Query parameters. One declaration both reads a parameter and documents it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qsl
+
+import re2
+
+from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
+from dulynoted.core.names import nearest_hint
+from dulynoted.core.predicates import Pattern
+from dulynoted.formats.parameters import parse_filters
+
+MOST_PARAMETERS = 1000
+PATTERN_LENGTH = 1024
+
+Ask = dict[str, Any]
+"""A request's parameters by name, each read as it was declared."""
+
+_QUIETLY = re2.Options()
+_QUIETLY.log_errors = False
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    about: str
+    required: bool = False
+    repeats: bool = False
+    default: Any = None
+    choices: tuple[str, ...] = ()
+    most: int | None = None  # makes it a whole number
+
+    def read(self, text: str) -> Any:
+        if self.choices and text not in self.choices:
+            raise InvalidOptions(
+                f"{self.name} cannot be {shown(text)}. Use one of: {', '.join(self.choices)}."
+            )
+        if self.most is None:
+            return text
+        if not (text.isdecimal() and len(text) < 20 and int(text) <= self.most):
+            raise InvalidOptions(
+                f"{self.name} must be a whole number up to {self.most:,}, not {shown(text)}."
+            )
+        return int(text)
+
+
+def read_query(query: bytes, declared: Mapping[str, Parameter]) -> Ask:
+    """Return a value for each of *declared*. A misspelt filter must not widen the answer."""
+    try:
+        pairs = parse_qsl(query.decode(), True, errors="strict", max_num_fields=MOST_PARAMETERS)
+    except ValueError:
+        raise InvalidOptions(
+            f"the query must be UTF-8 text, with at most {MOST_PARAMETERS:,} parameters."
+        ) from None
+    ask: Ask = {}
+    for name, text in pairs:
+        if (parameter := declared.get(name)) is None:
+            hint = nearest_hint(name, declared) or f" It takes: {', '.join(declared) or 'none'}."
+            raise InvalidOptions(f"{shown(name)} is not a parameter of this path.{hint}")
+        if parameter.repeats:
+            ask.setdefault(name, []).append(parameter.read(text))
+        elif name in ask:
+            raise InvalidOptions(f"{name} is given twice. Give it once.")
+        else:
+            ask[name] = parameter.read(text)
+    for name, parameter in declared.items():
+        if name not in ask:
+            if parameter.required:
+                raise InvalidOptions(f"the parameter {name} is missing. {parameter.about}")
+            ask[name] = () if parameter.repeats else parameter.default
+    return ask
+
+
+def linear_pattern(text: str) -> Pattern:
+    """Compile with RE2, whose time grows only with the text, whatever the expression."""
+    if len(text) > PATTERN_LENGTH:
+        raise InvalidValue(
+            f"the regular expression {shown(text)} has {len(text):,} characters, and the limit "
+            f"over HTTP is {PATTERN_LENGTH:,}. Shorten it."
+        )
+    try:
+        pattern: Pattern = re2.compile(text, _QUIETLY)
+    except re2.error as error:
+        raise InvalidValue(
+            f"{shown(text)} is not an RE2 regular expression: "
+            f"{error.args[0].decode(errors='replace')}. "
+            "Over HTTP there are no backreferences or look-arounds."
+        ) from None
+    return pattern
+
+
+TZ = Parameter("tz", "The zone of dates and buckets, such as Europe/Berlin.")
+RANGE = (
+    Parameter("from", "The start, which is included: ISO 8601 or epoch seconds."),
+    Parameter("to", "The end, which is not. A date includes that whole day."),
+    Parameter("last", "A duration that ends now, such as 90m or 7d."),
+    TZ,
+)
+FILTERS = (
+    Parameter("for", "A context. Repeat it to nest.", repeats=True),
+    Parameter("where", "A condition such as status=200, ms>500 or path~^/blog.", repeats=True),
+    *RANGE,
+)
+
+
+def filters_of(ask: Ask) -> dict[str, Any]:
+    """Return the library's keywords for whichever of `FILTERS` were given."""
+    context, where = ask.get("for", ()), ask.get("where", ())
+    filters = parse_filters(context, where, ask["from"], ask["to"], ask["last"], linear_pattern)
+    return filters if ask["tz"] is None else filters | {"tz": ask["tz"]}
+
+
+def one_or_many(names: Sequence[str]) -> Any:
+    """Return `by` as the library takes it: None, one field, or a list of them."""
+    return names[0] if len(names) == 1 else list(names) or None

@@ -1,0 +1,68 @@
+"""JSON replies, and the status of each kind of error."""
+
+import json
+from dataclasses import fields, is_dataclass
+from datetime import date
+from typing import Any
+
+from starlette.responses import Response
+
+from dulynoted.core import errors
+from dulynoted.core.extras import MissingExtra
+
+JSON = "application/json"
+
+
+class Refusal(errors.DulyNotedError):
+    """A request that is turned down for a reason which the library has no error for."""
+
+    status = 400
+    headers: tuple[tuple[str, str], ...] = ()
+
+
+class Unauthorized(Refusal):
+    status = 401
+    headers = (("www-authenticate", 'Basic realm="dulynoted", charset="UTF-8"'),)
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class NotFound(Refusal):
+    status = 404
+
+
+class MethodNotAllowed(Refusal):
+    status = 405
+
+
+_STATUSES = (
+    (LookupError, 404),
+    (ValueError, 400),
+    (errors.ResolutionError, 422),
+    (MissingExtra, 501),
+    ((errors.Unavailable, errors.UpgradeError), 503),
+)
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+_encode = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
+
+
+def json_reply(value: Any, status: int = 200) -> Response:
+    return Response(_encode(value), status, media_type=JSON)
+
+
+def error_reply(error: errors.DulyNotedError) -> Response:
+    body = {"error": type(error).__name__, "message": str(error)}
+    if not isinstance(error, Refusal):
+        return json_reply(body, next((n for kind, n in _STATUSES if isinstance(error, kind)), 500))
+    reply = json_reply(body, error.status)
+    reply.headers.update(dict(error.headers))
+    return reply

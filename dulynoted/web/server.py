@@ -1,0 +1,124 @@
+"""The dashboard as a server of its own."""
+
+import logging
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import uvicorn
+
+from dulynoted.core.errors import DulyNotedError, InvalidOptions, shown
+from dulynoted.web.access import bearers_of, is_loopback, local_hosts
+from dulynoted.web.app import Client, Dashboard
+
+log = logging.getLogger("dulynoted")
+
+_DECAY_EVERY = 60  # seconds
+_QUERIES_EVERY = 1
+
+
+def serve(
+    client: Client,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8080,
+    token: str | None = None,
+    work: bool = False,
+) -> None:
+    """Serve until interrupted. With *work*, also run decay and the standing queries."""
+    stopping = threading.Event()
+    with serving(client, host=host, port=port, token=token), suppress(KeyboardInterrupt):
+        try:
+            if work:
+                worker = client.buffered
+                _repeat("decay", worker.decay, _DECAY_EVERY, stopping)
+                _repeat("standing queries", worker.queries.run_due, _QUERIES_EVERY, stopping)
+            stopping.wait()
+        finally:
+            stopping.set()
+
+
+@contextmanager
+def serving(
+    client: Client, *, host: str = "127.0.0.1", port: int = 8080, token: str | None = None
+) -> Iterator[str]:
+    """Serve from a background thread, and give the URL, which also goes to standard error.
+
+    Port 0 takes any free port. A *host* beyond loopback needs a *token*.
+    """
+    checks = [] if token is None else [bearers_of(token)]
+    family, address = _resolve(host, port)
+    if is_loopback(address):
+        checks.insert(0, local_hosts(host))
+    elif token is None:
+        raise InvalidOptions(
+            f"other machines could reach {shown(host)}, so it needs a token. "
+            "Pass --token, or set DULYNOTED_TOKEN."
+        )
+    config = uvicorn.Config(
+        Dashboard(client, checks),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )
+    server = uvicorn.Server(config)
+    with _listen(family, address, port) as listener:
+        thread = threading.Thread(
+            target=server.run, args=([listener],), name="dulynoted-web", daemon=True
+        )
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+        thread.start()
+        print(f"The dashboard is at {url}", file=sys.stderr, flush=True)
+        try:
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _resolve(host: str, port: int) -> tuple[socket.AddressFamily, str]:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError) as error:
+        raise InvalidOptions(f"the host {shown(host)} has no address: {error}.") from None
+    family, *_, address = min(found)  # IPv4 first
+    return family, str(address[0])
+
+
+def _listen(family: socket.AddressFamily, address: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((address, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise InvalidOptions(
+            f"cannot listen on {address}, port {port}: {error}. Choose another with --port."
+        ) from None
+    # Connections inherit this. Without it, each reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _repeat(
+    title: str, chore: Callable[[], object], seconds: float, stopping: threading.Event
+) -> None:
+    """Run *chore* on a thread of its own. A failure is logged once, and does not end it."""
+
+    def run() -> None:
+        reported = None
+        while not stopping.is_set():
+            try:
+                chore()
+                reported = None
+            except Exception as error:
+                if type(error) is not reported:
+                    is_bug = not isinstance(error, DulyNotedError)
+                    log.warning("%s will be tried again: %s", title, error, exc_info=is_bug)
+                reported = type(error)
+            stopping.wait(seconds)
+
+    threading.Thread(target=run, name=f"dulynoted-{title}", daemon=True).start()
