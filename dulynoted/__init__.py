@@ -32,9 +32,11 @@ from dulynoted.core.predicates import (
     one_of,
 )
 from dulynoted.default import Forwarded, configure, default_client, forwarded, timer
+from dulynoted.features.backup import ExportReport, RestoreReport
 from dulynoted.features.events.decaying import DecayReport
 from dulynoted.features.events.inventory import MetricInfo
 from dulynoted.features.events.listing import Event
+from dulynoted.features.upgrading import UpgradeReport
 from dulynoted.formats.charts import Chart, Charts
 from dulynoted.transport.buffer import BufferStatus
 
@@ -61,6 +63,9 @@ delete = forwarded(DulyNoted.delete)
 set_decay = forwarded(DulyNoted.set_decay)
 expire = forwarded(DulyNoted.expire)
 decay = forwarded(DulyNoted.decay)
+upgrade = forwarded(DulyNoted.upgrade)
+export = forwarded(DulyNoted.export)
+restore = forwarded(DulyNoted.restore)
 sketch = forwarded(DulyNoted.sketch)
 stream = forwarded(DulyNoted.stream)
 buffer_status = forwarded(DulyNoted.buffer_status)
@@ -88,6 +93,7 @@ __all__ = [
     "DulyNotedError",
     "Estimate",
     "Event",
+    "ExportReport",
     "InvalidId",
     "InvalidOptions",
     "InvalidStep",
@@ -95,10 +101,12 @@ __all__ = [
     "MetricInfo",
     "NotValidMetric",
     "ResolutionError",
+    "RestoreReport",
     "Stats",
     "StoreError",
     "Unavailable",
     "UpgradeError",
+    "UpgradeReport",
     "all_of",
     "any_of",
     "between",
@@ -118,6 +126,7 @@ __all__ = [
     "describe",
     "events",
     "expire",
+    "export",
     "fields_for",
     "flush",
     "gt",
@@ -130,6 +139,7 @@ __all__ = [
     "one_of",
     "queries",
     "query",
+    "restore",
     "set_decay",
     "sketch",
     "stats",
@@ -138,4 +148,5 @@ __all__ = [
     "track",
     "track_many",
     "update",
+    "upgrade",
 ]

@@ -13,6 +13,7 @@ from dulynoted.core.errors import InvalidOptions, shown
 from dulynoted.core.keys import Keys
 from dulynoted.core.names import ContextLike
 from dulynoted.core.times import SECOND, ZoneLike, parse_zone
+from dulynoted.features import backup, upgrading
 from dulynoted.features.events import (
     charting,
     decaying,
@@ -28,7 +29,7 @@ from dulynoted.features.events.drafts import parse_editable_for
 from dulynoted.features.events.metric import metrics
 from dulynoted.features.events.timing import Timer
 from dulynoted.features.session import Session
-from dulynoted.features.store import open_store
+from dulynoted.features.store import is_inspection, open_store
 from dulynoted.transport.binding import (
     Awaitable,
     Blocking,
@@ -118,6 +119,8 @@ class _Client:
         return None if self._subject.opened else open_store(self._subject)
 
     def _prelude(self, call: Call) -> Op[None] | None:
+        if not self._subject.opened and is_inspection(call):  # `upgrade` opens the store itself
+            return None
         return self._settling(call) if self._buffer.queued else self._opening(call)
 
     def _settling(self, call: Call) -> Op[None]:
@@ -214,6 +217,9 @@ class DulyNoted(_Client, Blocking[Session]):
     set_decay = blocking(policies.set_decay)
     expire = blocking(policies.expire)
     decay = blocking(decaying.decay)
+    upgrade = blocking(upgrading.upgrade)
+    export = blocking(backup.export)
+    restore = blocking(backup.restore)
 
     @cached_property
     def counters(self) -> "Counters":
@@ -282,6 +288,9 @@ class AsyncDulyNoted(_Client, Awaitable[Session]):
     set_decay = awaitable(policies.set_decay)
     expire = awaitable(policies.expire)
     decay = awaitable(decaying.decay)
+    upgrade = awaitable(upgrading.upgrade)
+    export = awaitable(backup.export)
+    restore = awaitable(backup.restore)
 
     @cached_property
     def counters(self) -> "AsyncCounters":

@@ -1,0 +1,145 @@
+"""Writes a whole namespace as an archive."""
+
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import IO, Any, TypeVar
+
+import msgspec
+
+from dulynoted.features import catalog
+from dulynoted.features.backup import ExportReport, File, Progress, files, records
+from dulynoted.features.events import archive
+from dulynoted.features.events.entries import nonce_of
+from dulynoted.features.events.ids import make_id
+from dulynoted.features.events.metric import CATALOG
+from dulynoted.features.events.policies import decode_policy
+from dulynoted.features.events.selection import Selection, select
+from dulynoted.features.session import Session
+from dulynoted.formats import archives
+from dulynoted.transport.calls import Emit, Feed, Offload, Op
+
+T = TypeVar("T")
+
+_FIELDS_PER_RECORD = 500
+_EXPORTED = "export:"
+
+
+class _Unparsed(msgspec.Struct, array_like=True, gc=False):
+    time: int
+    editable_until: int
+    context: msgspec.Raw
+    meta: msgspec.Raw
+
+
+_unparsed: Any = msgspec.json.Decoder(_Unparsed)
+
+
+def export_namespace(session: Session, to: File, progress: Progress | None) -> Op[ExportReport]:
+    report, writer = ExportReport(), archives.Writer()
+    session = replace(session, strict=False, _handles={})
+    names = yield from catalog.names(session, CATALOG)
+    total = 0
+    for name in names if progress else ():
+        total += yield from archive.count_stored(select(session, name, {}))
+
+    def encode(feature: str, record: object) -> bytes:
+        if feature != records.EVENTS:
+            report.records[feature] = report.records.get(feature, 0) + 1
+        if progress:
+            progress(done := report.events + report.decayed, max(done, total))
+        return writer.record(feature, record)
+
+    with files.writing(to) as file:
+        created = session.zone.fixed(session.now()).isoformat()
+        identity = secrets.token_hex(16), session.keys.namespace, created
+        header = archives.Header("dulynoted", archives.VERSION, *identity)
+        yield Offload(partial(file.write, writer.header(header)))
+        for name in names:
+            dump = _dump_metric(select(session, name, {}), report)
+            yield from pour(dump, partial(encode, records.EVENTS), file)
+        for feature in records.OTHER_FEATURES:
+            dump = records.feature_module(feature).dump(session)
+            yield from pour(dump, partial(encode, feature), file)
+        yield Offload(partial(file.write, writer.end()))
+    return report
+
+
+def pour(feed: Feed[T], encode: Callable[[T], bytes], file: IO[bytes]) -> Op[None]:
+    """Run *feed*, and write each item that it emits."""
+    resume: Callable[[Any], Any] = feed.send
+    reply: Any = None
+    while True:
+        try:
+            request = resume(reply)
+        except StopIteration:
+            return
+        if isinstance(request, Emit):
+            request = Offload(partial(file.write, b"".join(map(encode, request.items))))
+        try:
+            resume, reply = feed.send, (yield request)
+        except Exception as error:
+            resume, reply = feed.throw, error
+
+
+def _dump_metric(selection: Selection, report: ExportReport) -> Feed[object]:
+    metric = selection.metric
+    lineage = (yield from archive.read_settings(metric)).lineage
+    if not any(name.startswith(archive.LINEAGE + _EXPORTED) for name in lineage):
+        yield from archive.start_lineage(metric, _EXPORTED + secrets.token_hex(8))
+    settings = yield from archive.read_settings(metric)
+    if not (settings.next_position or settings.expire or settings.decay):
+        return
+    yield Emit(
+        [records.MetricStart(metric.name, bool(settings.next_position), [*settings.lineage])]
+    )
+    # Before the snapshot, so that no key is claimed by an event which the archive lacks.
+    claims = archive.Claims(metric)
+    while not claims.done:
+        if live := (yield from claims.read()):
+            yield Emit([records.Claims(live)])
+    snapshot = archive.Snapshot(selection)
+    yield from snapshot.around(_dump_events(snapshot, metric.id_suffix, report))
+    fields = yield from archive.read_fields(metric)
+    yield Emit(
+        records.Fields(fields[at : at + _FIELDS_PER_RECORD])
+        for at in range(0, len(fields), _FIELDS_PER_RECORD)
+    )
+    settings = snapshot.settings
+    own = {records.PROGRESS_MARK, *settings.lineage}
+    marks = {name: value for name, value in settings.marks.items() if name not in own}
+    policy = decode_policy(settings.decay) if settings.decay else None
+    yield Emit([records.MetricEnd(settings.expire, policy, marks)])
+
+
+def _dump_events(snapshot: archive.Snapshot, suffix: str, report: ExportReport) -> Feed[object]:
+    while not snapshot.rollups.done:
+        rollups = yield from snapshot.read_rollups()
+        report.decayed += sum(rollup.events for rollup in rollups)
+        yield Emit(records.Bucket(rollup.stored) for rollup in rollups)
+    while not snapshot.events.done:
+        entries, found = yield from snapshot.read_events(_unparsed)
+        rows: list[Any] = [
+            (
+                make_id(event.time, nonce_of(entry), suffix),
+                event.editable_until,
+                event.context,
+                event.meta,
+            )
+            for entry, event in zip(entries, found, strict=True)
+        ]
+        report.events += len(rows)
+        yield Emit(map(records.Events, _bounded(rows)))
+
+
+def _bounded(rows: Iterable[Any]) -> Iterator[list[Any]]:
+    group, size = [], 0
+    for row in rows:
+        group.append(row)
+        size += len(row[0]) + len(row[2]) + len(row[3])
+        if size > records.RECORD_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group

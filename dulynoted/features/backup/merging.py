@@ -1,0 +1,190 @@
+"""Adds to a metric whatever it lacks of its records in an archive.
+
+Raw events are matched by id, and buckets by their tag. Decay leaves neither, so where it has run
+on one side only, what counts is whether the two are *related*: whether they share a mark of
+lineage. If they are, whatever overlaps is left out, and the totals are compared at the end.
+
+Each write also moves a mark of progress. A run that was interrupted resumes from there, as
+unrelated as it began, and two runs at once cannot both act on what they saw.
+"""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from dulynoted.core.ranges import ALL_TIME, Range
+from dulynoted.core.times import EARLIEST, LATEST
+from dulynoted.features.backup import records
+from dulynoted.features.events import archive
+from dulynoted.features.events.batches import Mark, MarkMoved, fitting, store
+from dulynoted.features.events.drafts import Draft
+from dulynoted.features.events.index import count_between
+from dulynoted.features.events.rollups import Rollup, all_rollups
+from dulynoted.features.events.selection import Selection, select
+from dulynoted.features.session import Session
+from dulynoted.transport.calls import Op
+
+_UNKNOWN = archive.LINEAGE + "unknown"  # of an archive made by a user who could only read
+
+
+class _Progress(msgspec.Struct):
+    archive: str = ""  # none, once a restore has finished
+    is_related: bool = True
+    needs_policies: bool = False
+    position: int = 0  # how many of the archive's events have been dealt with
+    stamp: bytes = b""
+
+
+class Merge:
+    def __init__(self, session: Session, archive_id: str, start: records.MetricStart) -> None:
+        self.name = start.name
+        self.position = self.added = 0
+        self._archive_id = archive_id
+        self._selection = select(session, start.name, {})
+        self._metric = self._selection.metric
+        self._lineage = dict.fromkeys(start.lineage or [_UNKNOWN], b"1")
+        self._mark = b""
+        self._progress = _Progress()
+        self._sieve = archive.Sieve(self._selection)
+        self._cutoff = EARLIEST
+        self._drafts: list[Draft] = []
+        self._own_buckets: set[bytes] = set()  # the headers of the archive's
+        self._is_doubtful = False
+        self._unexpired, self._span = 0, Range(LATEST, EARLIEST)
+
+    def take(self, record: records.EventsRecord) -> Op[None]:
+        """Take the metric's next record."""
+        if isinstance(record, records.Events):
+            self._drafts += record.drafts(self.name)
+        is_last = not isinstance(record, records.Events)
+        while len(self._drafts) >= (1 if is_last else self._metric.write_pace.size):
+            batch = fitting(self._metric, self._drafts)
+            yield from self._steadily(partial(self._add_events, batch))
+            self._tally([draft[0] for draft in batch if draft[0] >= self._cutoff], 1)
+            self.position += len(batch)
+            del self._drafts[: len(batch)]
+        if isinstance(record, records.MetricStart):
+            yield from self._look()
+            settings = archive.Settings(int(record.tracked), marks=self._lineage)
+            yield from self._adopt(settings=settings)
+        elif isinstance(record, records.Fields):
+            yield from self._adopt(fields=record.names)
+        elif isinstance(record, records.Claims):
+            yield from self._adopt(claims=record.claims)
+        elif isinstance(record, records.Bucket):
+            rollup = Rollup.parse(record.stored)
+            yield from self._steadily(partial(self._add_bucket, rollup))
+            self._own_buckets.add(rollup.header)
+            self._tally([rollup.start] * (rollup.start >= self._cutoff), rollup.events, rollup.end)
+            self.position += rollup.events
+        elif isinstance(record, records.MetricEnd):
+            yield from self._steadily(partial(self._finish, record))
+
+    def count_missing(self) -> Op[int]:
+        """Return how many events are certainly not here, of those that were left out in doubt."""
+        if not (self._is_doubtful and self._unexpired):
+            return 0
+        return max(0, self._unexpired - (yield from archive.count_stored(self._over(self._span))))
+
+    def _tally(self, times: list[int], each: int, end: int = EARLIEST) -> None:
+        if times:
+            self._unexpired += each * len(times)
+            start, end = min(self._span.start, times[0]), max(self._span.end, times[-1] + 1, end)
+            self._span = Range(start, end)
+
+    def _look(self) -> Op[None]:
+        """Learn how things stand: at the start, and whenever another restore has written."""
+        settings = yield from archive.read_settings(self._metric)
+        head, _ = yield from count_between(self._selection, ALL_TIME)
+        self._mark, self._cutoff = settings.marks.get(records.PROGRESS_MARK, b""), head.cutoff
+        self._sieve = archive.Sieve(self._selection)
+        found = msgspec.json.decode(self._mark, type=_Progress) if self._mark else _Progress()
+        if found.archive and found.archive == self._archive_id:
+            self._progress = found
+            self._is_doubtful |= found.is_related
+            return
+        theirs = settings.lineage.keys()
+        ours = self._lineage.keys()
+        is_related = bool(theirs & ours) or _UNKNOWN in theirs | ours
+        if not (yield from archive.count_stored(self._over(ALL_TIME))):
+            is_related = False
+        # A policy that was lifted since the export must not come back, and erase events.
+        needs_policies = found.needs_policies or not ours <= theirs
+        self._progress = _Progress(self._archive_id, is_related, needs_policies)
+
+    def _steadily(self, write: Callable[[], Op[None]]) -> Op[None]:
+        while True:
+            try:
+                return (yield from write())
+            except MarkMoved:
+                yield from self._look()
+
+    def _advance(self, events: int = 0) -> Mark:
+        """Return the mark for a write that deals with so many more events."""
+        self._progress.position = max(self._progress.position, self.position + events)
+        self._progress.stamp = os.urandom(6)
+        mark = Mark(records.PROGRESS_MARK, self._mark, msgspec.json.encode(self._progress))
+        self._mark = mark.new
+        return mark
+
+    def _adopt(self, **parts: Any) -> Op[None]:
+        return self._steadily(lambda: archive.adopt(self._metric, self._advance(), **parts))
+
+    def _add_events(self, batch: list[Draft]) -> Op[None]:
+        undone = batch[max(0, self._progress.position - self.position) :]
+        # Ids before buckets, since decay only ever moves events that way.
+        new = yield from self._sieve.absent([d for d in undone if d[0] >= self._cutoff])
+        if new and self._progress.is_related:
+            others = yield from self._other_buckets(Range(new[0][0], new[-1][0] + 1))
+            self._is_doubtful |= bool(others)
+            new = _outside(others, new)
+        if new:
+            yield from store(self._metric, new, self._advance(len(batch)))
+            self.added += len(new)
+
+    def _add_bucket(self, rollup: Rollup) -> Op[None]:
+        if self.position < self._progress.position or rollup.start < self._cutoff:
+            return
+        span = Range(rollup.start, rollup.end)
+        _, (raw,) = yield from count_between(self._over(span), span)
+        others = yield from self._other_buckets(span)
+        if any(other.header == rollup.header for other in others):
+            return
+        if self._progress.is_related and (raw or others):
+            self._is_doubtful = True
+            return
+        yield from archive.adopt(self._metric, self._advance(rollup.events), rollups=[rollup])
+        self.added += rollup.events
+
+    def _other_buckets(self, span: Range) -> Op[list[Rollup]]:
+        _, rollups = yield from all_rollups(self._over(span))
+        return [rollup for rollup in rollups if rollup.header not in self._own_buckets]
+
+    def _finish(self, end: records.MetricEnd) -> Op[None]:
+        """Set the policies last, so that nothing decays or expires while it is half restored."""
+        settings = archive.Settings(marks=end.marks)
+        if self._progress.needs_policies:
+            policy = msgspec.json.encode(end.decay) if end.decay else None
+            settings = settings._replace(expire=end.expire, decay=policy)
+        finished = msgspec.json.encode(_Progress(stamp=os.urandom(6)))
+        return archive.adopt(
+            self._metric, Mark(records.PROGRESS_MARK, self._mark, finished), settings
+        )
+
+    def _over(self, span: Range) -> Selection:
+        return replace(self._selection, now="", span=span)
+
+
+def _outside(buckets: list[Rollup], drafts: list[Draft]) -> list[Draft]:
+    """Return the *drafts* that fall in none of the *buckets*. Both are in order of time."""
+    kept, ahead, covered_until = [], buckets[::-1], EARLIEST
+    for draft in drafts:
+        while ahead and ahead[-1].start <= draft[0]:
+            covered_until = max(covered_until, ahead.pop().end)
+        if draft[0] >= covered_until:
+            kept.append(draft)
+    return kept

@@ -1,0 +1,121 @@
+"""Checks an archive from end to end, and then restores it."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import IO, Any
+
+from dulynoted.core.errors import InvalidId, InvalidValue, ResolutionError, UpgradeError, shown
+from dulynoted.features.backup import File, Progress, RestoreReport, files, records
+from dulynoted.features.backup.merging import Merge
+from dulynoted.features.session import Session
+from dulynoted.formats import archives
+from dulynoted.transport.calls import Offload, Op
+
+_BATCH = 200  # records of another feature
+
+Part = tuple[str, Any]
+"""A feature, and either one record of events or a batch of that feature's own records."""
+
+
+def restore_archive(
+    session: Session, source: File, dry_run: bool, progress: Progress | None
+) -> Op[RestoreReport]:
+    with ExitStack() as stack:
+        try:
+            file = yield Offload(partial(files.rereadable, source, stack))
+            report: RestoreReport = yield Offload(partial(_check, file))
+        except InvalidValue as error:
+            error.add_note("Nothing was restored.")
+            raise
+        if not dry_run:
+            yield from _restore(replace(session, strict=False, _handles={}), file, report, progress)
+    return report
+
+
+def _check(file: IO[bytes]) -> RestoreReport:
+    report, start, metric = RestoreReport(), file.tell(), None
+    reader = archives.Reader(file)
+    for feature, part in _parts(reader):
+        if feature != records.EVENTS:
+            report.records[feature] = report.records.get(feature, 0) + len(part)
+        elif (metric is None) != isinstance(part, records.MetricStart):
+            raise reader.damaged("a metric's records are out of order")
+        elif isinstance(part, records.MetricStart):
+            metric = part.name
+        elif isinstance(part, records.MetricEnd):
+            metric = None
+        else:
+            try:
+                report.events += _checked_size(part, metric or "")
+            except (InvalidValue, InvalidId) as error:
+                raise reader.damaged(str(error).rstrip(".")) from None
+    if metric is not None:
+        raise reader.damaged(f"the metric {shown(metric)} has no end")
+    file.seek(start)
+    return report
+
+
+def _checked_size(record: records.EventsRecord, metric: str) -> int:
+    if isinstance(record, records.Events):
+        return len(record.drafts(metric))
+    return record.rollup().events if isinstance(record, records.Bucket) else 0
+
+
+def _parts(reader: archives.Reader) -> Iterator[Part]:
+    batch: list[dict[str, Any]] = []
+    feature, size = "", 0
+    for line in reader:
+        if batch and (
+            line.feature != feature or len(batch) == _BATCH or size > records.RECORD_BYTES
+        ):
+            yield feature, batch
+            batch, size = [], 0
+        feature = line.feature
+        if feature == records.EVENTS:
+            yield feature, reader.decode(line.record, records.EventsRecord)
+        elif feature in records.OTHER_FEATURES:
+            batch.append(reader.decode(line.record, dict[str, Any]))
+            size += len(line.record)
+        else:
+            for _ in reader:  # damage is the likelier cause, and the checksum will say so
+                pass
+            raise UpgradeError(
+                f"the archive has data of the feature {shown(feature)}, which this release lacks. "
+                "Install a newer dulynoted."
+            )
+    if batch:
+        yield feature, batch
+
+
+def _restore(
+    session: Session, file: IO[bytes], report: RestoreReport, progress: Progress | None
+) -> Op[None]:
+    reader = yield Offload(partial(archives.Reader, file))
+    read_part = partial(next, _parts(reader), None)
+    missing: dict[str, int] = {}
+    done = 0
+    while part := (yield Offload(read_part)):
+        feature, content = part
+        if feature != records.EVENTS:
+            added = yield from records.feature_module(feature).restore(session, content)
+            report.records_added[feature] = report.records_added.get(feature, 0) + added
+            continue
+        if isinstance(content, records.MetricStart):
+            merge = Merge(session, reader.header.id, content)
+        yield from merge.take(content)
+        if progress:
+            progress(done + merge.position, report.events)
+        if isinstance(content, records.MetricEnd):
+            done += merge.position
+            report.added += merge.added
+            if lacking := (yield from merge.count_missing()):
+                missing[merge.name] = lacking
+    if missing:
+        counts = ", ".join(f"{count:,} of {shown(name)}" for name, count in missing.items())
+        raise ResolutionError(
+            f"some events were left out ({counts}): in decayed time they cannot be told from "
+            "those of the same origin that are here. All else was restored. To have them, delete "
+            "that range first, or restore into another namespace."
+        )

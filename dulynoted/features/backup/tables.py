@@ -1,0 +1,111 @@
+"""Writes one metric's events as CSV or JSON Lines."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from dulynoted.core.errors import InvalidOptions, Unavailable, shown
+from dulynoted.core.names import Context
+from dulynoted.features.backup import ExportReport, File, Progress, files
+from dulynoted.features.backup.exporting import pour
+from dulynoted.features.events import archive
+from dulynoted.features.events.entries import nonce_of
+from dulynoted.features.events.ids import make_id
+from dulynoted.features.events.index import count_between
+from dulynoted.features.events.pages import whole_records
+from dulynoted.features.events.rollups import all_rollups
+from dulynoted.features.events.selection import Filters, Selection, select
+from dulynoted.features.session import Session
+from dulynoted.formats.spreadsheet import csv_lines
+from dulynoted.transport.calls import Emit, Feed, Op
+
+_COLUMNS = ("id", "time", "context")
+_JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
+
+
+class _Event(msgspec.Struct, gc=False):
+    id: str
+    time: str
+    context: Context
+    meta: dict[str, Any]
+
+
+def export_metric(
+    session: Session,
+    to: File,
+    metric: str,
+    format: str | None,
+    progress: Progress | None,
+    filters: Filters,
+) -> Op[ExportReport]:
+    if format is None:
+        format = "jsonl" if _JSON_SUFFIXES.intersection(files.suffixes(to)[-2:]) else "csv"
+    if format not in ("csv", "jsonl"):
+        raise InvalidOptions(f"format must be 'csv' or 'jsonl', not {shown(format)}.")
+    selection, report = select(session, metric, filters), ExportReport()
+    _, (total,) = yield from count_between(selection, selection.span)
+    snapshot = archive.Snapshot(selection)
+
+    def chunks() -> Feed[bytes]:
+        _, rollups = yield from all_rollups(replace(selection, where=()))
+        report.decayed = sum(rollup.events for rollup in rollups)
+        encode: Callable[[list[_Event]], bytes] = msgspec.json.Encoder().encode_lines
+        if format == "csv":
+            fields = dict.fromkeys((yield from archive.read_fields(selection.metric)))
+            encode = partial(_as_rows, fields)
+            yield Emit([_as_csv([[*_COLUMNS, *map(_heading, fields)]])])
+        while not snapshot.events.done:
+            events = yield from _read(snapshot, selection)
+            report.events += len(events)
+            yield Emit([encode(events)])
+            if progress:
+                progress(report.events, max(report.events, total))
+
+    with files.writing(to) as file:
+        yield from pour(snapshot.around(chunks()), bytes, file)
+    return report
+
+
+def _read(snapshot: archive.Snapshot, selection: Selection) -> Op[list[_Event]]:
+    entries, records = yield from snapshot.read_events(whole_records)
+    suffix, local = selection.metric.id_suffix, selection.zone.local
+    return [
+        _Event(
+            make_id(r.time, nonce_of(entry), suffix), local(r.time).isoformat(), r.context, r.meta
+        )
+        for entry, r in zip(entries, records, strict=True)
+    ]
+
+
+def _heading(field: str) -> str:
+    """Return a heading that no other column has.
+
+    >>> [_heading(field) for field in ("browser", "time", "meta.time")]
+    ['browser', 'meta.time', 'meta.meta.time']
+    """
+    *prefixes, last = field.split(".")
+    return f"meta.{field}" if last in _COLUMNS and {"meta"}.issuperset(prefixes) else field
+
+
+def _as_rows(fields: dict[str, None], events: list[_Event]) -> bytes:
+    for field in set().union(*(event.meta for event in events)).difference(fields):
+        raise Unavailable(
+            f"an update added the field {shown(field)} after the header was written. "
+            "Export again, or as JSON Lines."
+        )
+    return _as_csv(
+        [event.id, event.time, _context_cell(event.context), *map(event.meta.get, fields)]
+        for event in events
+    )
+
+
+def _context_cell(context: Context) -> object:
+    """Return one part as it is, and several, or one that looks like several, as a JSON list."""
+    return context[0] if len(context) == 1 and context[0][0] != "[" else context or None
+
+
+def _as_csv(rows: Iterable[Iterable[Any]]) -> bytes:
+    return "".join(csv_lines(rows)).encode()

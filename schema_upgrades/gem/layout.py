@@ -1,0 +1,190 @@
+"""Reads the gem's keys.
+
+    dn:metrics                  a set of each `dn:METRIC`
+    dn:METRIC[:CONTEXT...]      a sorted set by epoch seconds, of members `THAT KEY:NUMBER:meta`
+    THAT KEY:NUMBER:meta        a hash, if the event has meta
+
+NUMBER is the time in release 1.0.0, and later an id from the counter `dnid`.
+"""
+
+import hashlib
+import heapq
+import struct
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from redis.crc import key_slot
+
+from dulynoted.core import limits
+from dulynoted.core.errors import StoreError
+from dulynoted.core.names import Context
+from dulynoted.core.times import EARLIEST, LATEST, SECOND
+from dulynoted.features.store import GEM_METRICS, has_gem
+from dulynoted.transport.calls import Argument, Call, Op, command
+
+LAST_ID = b"dnid"
+
+GemEvent = tuple[int, int, bytes, bytes, bytes, bytes]
+"""An event's time, its number's length, its number, its key, its member and its nonce."""
+
+_PIPELINE = 2048
+_READ_AHEAD = 200_000  # events, shared among a metric's keys
+_IDENTITY = struct.Struct(">dQQ")
+
+
+def on_key(verb: str, key: bytes, *arguments: Argument) -> Call:
+    return Call(None, (key,), (verb, key, *arguments))
+
+
+def on_each(verb: str, keys: Sequence[bytes], *arguments: Argument) -> Op[list[Any]]:
+    replies: list[Any] = []
+    for first in range(0, len(keys), _PIPELINE):
+        replies += yield [on_key(verb, key, *arguments) for key in keys[first : first + _PIPELINE]]
+    return replies
+
+
+def names_in(key: bytes) -> tuple[str, Context]:
+    """Return a key's metric and context. A name that the gem stripped to nothing becomes `_`."""
+    parts = key.decode(errors="backslashreplace").split(":", limits.CONTEXT_DEPTH + 1)
+    _, metric, *context = [part or "_" for part in parts]
+    return metric, tuple(context)
+
+
+@dataclass(slots=True)
+class Survey:
+    """The gem's sorted sets under each metric, and how many members they had."""
+
+    keys: dict[str, list[bytes]] = field(default_factory=dict)
+    events: int = 0
+
+    def names(self) -> set[str]:
+        contexts = (names_in(key)[1] for keys in self.keys.values() for key in keys)
+        return set(self.keys).union(*contexts)
+
+
+def survey() -> Op[Survey]:
+    found = Survey()
+    if not (yield from has_gem()):
+        return found
+    listed = set((yield on_key("SMEMBERS", GEM_METRICS)))
+    keys = sorted(key for key in (yield from scan(b"dn:*", "zset")) if metric_key(key) in listed)
+    for key in keys:
+        found.keys.setdefault(names_in(key)[0], []).append(key)
+    found.events = sum((yield from on_each("ZCARD", keys)))
+    return found
+
+
+def metric_key(key: bytes) -> bytes:
+    return b":".join(key.split(b":", 2)[:2])
+
+
+def last_id() -> Op[int]:
+    """Return about how many events releases after 1.0.0 have tracked, in one call."""
+    with suppress(StoreError, ValueError):  # the key is another program's
+        return int((yield on_key("GET", LAST_ID)) or 0)
+    return 0
+
+
+def database_size() -> Op[int]:
+    return sum((yield [command("DBSIZE", key=key) for key in (yield from _key_on_each_shard())]))
+
+
+def scan(pattern: bytes, kind: str) -> Op[set[bytes]]:
+    """Return the matching keys of one type. The gem keeps no list of its contexts."""
+    found: set[bytes] = set()
+    for key in (yield from _key_on_each_shard()):
+        cursor, options = b"", ("MATCH", pattern, "TYPE", kind, "COUNT", 3000)
+        while cursor != b"0":
+            cursor, keys = yield command("SCAN", cursor or 0, *options, key=key)
+            found.update(keys)
+    return found
+
+
+def _key_on_each_shard() -> Op[list[bytes]]:
+    try:
+        shards = yield command("CLUSTER", "SLOTS", key=GEM_METRICS)
+    except StoreError:
+        return [GEM_METRICS]
+    slots = {tuple(primary[:2]): range(first, last + 1) for first, last, primary, *_ in shards}
+    return [next(key for key in _some_keys() if key_slot(key) in own) for own in slots.values()]
+
+
+def _some_keys() -> Iterator[bytes]:
+    return map(b"%d".__mod__, count())
+
+
+class Reader:
+    """Merges one metric's sorted sets into order of time, in which events are stored smallest.
+
+    An event's nonce comes from its key, its score and its place among equal scores, so it stays
+    the same when the gem's own upgrade renumbers the members.
+    """
+
+    def __init__(self, keys: list[bytes], generation: int) -> None:
+        self._unopened = list(keys)
+        self._generation = generation
+        self._page = max(32, min(_READ_AHEAD // max(len(keys), 1), 2048))
+        self._unfinished: list[tuple[float, bytes, int]] = []  # a heap: next score, key, page size
+        self._waiting: list[GemEvent] = []
+        self._ready: list[GemEvent] = []  # latest first
+
+    @property
+    def done(self) -> bool:
+        return not (self._unopened or self._unfinished or self._waiting or self._ready)
+
+    def read(self) -> Op[list[GemEvent]]:
+        """Return some more events. It may be none even though the reader is not `done`."""
+        if not self._ready:
+            yield from self._read_ahead()
+        events = self._ready[: -_PIPELINE - 1 : -1]
+        del self._ready[-_PIPELINE:]
+        return events
+
+    def _read_ahead(self) -> Op[None]:
+        wanted = len(self._waiting) * 5 // 4 + _PIPELINE  # so that sorting stays a small cost
+        while self._unopened:
+            keys = self._unopened[-max(1, 8 * _PIPELINE // self._page) :]
+            del self._unopened[-len(keys) :]
+            yield from self._fetch([(-float("inf"), key, self._page) for key in keys])
+        while self._unfinished and len(self._waiting) < wanted:
+            yield from self._fetch([heapq.heappop(self._unfinished)])
+        self._waiting.sort()
+        cut = len(self._waiting)
+        if self._unfinished:
+            cut = bisect_left(self._waiting, (_instant(self._unfinished[0][0]),))
+        self._ready, self._waiting = self._waiting[:cut][::-1], self._waiting[cut:]
+
+    def _fetch(self, pages: list[tuple[float, bytes, int]]) -> Op[None]:
+        replies = yield [
+            on_key("ZRANGEBYSCORE", key, repr(start), "+inf", "WITHSCORES", "LIMIT", 0, size)
+            for start, key, size in pages
+        ]
+        for (_, key, size), reply in zip(pages, replies, strict=True):
+            members, scores = reply[::2], list(map(float, reply[1::2]))
+            if len(scores) == size:
+                # Equal scores are taken together, so the last ones wait for the next page.
+                whole = scores.index(scores[-1])
+                following = scores[-1], key, self._page if whole else 4 * size
+                heapq.heappush(self._unfinished, following)
+                del members[whole:], scores[whole:]
+            self._add(key, members, scores)
+
+    def _add(self, key: bytes, members: list[bytes], scores: list[float]) -> None:
+        prefix, previous, place = key + b":", None, 0
+        for score, size, member in sorted(zip(scores, map(len, members), members, strict=True)):
+            if member.startswith(prefix) and member.endswith(b":meta"):  # else another program's
+                previous, place = score, place + 1 if score == previous else 0
+                identity = _IDENTITY.pack(score, place, self._generation) + key
+                nonce = hashlib.blake2b(identity, digest_size=8).digest()
+                number = member[len(prefix) :]
+                self._waiting.append((_instant(score), size - len(key), number, key, member, nonce))
+
+
+def _instant(score: float) -> int:
+    """Return the time of a score. One that cannot be stored lands just outside the valid range."""
+    micros = score * SECOND
+    return round(micros) if EARLIEST <= micros < LATEST else EARLIEST - 1 if score < 0 else LATEST

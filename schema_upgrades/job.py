@@ -1,0 +1,42 @@
+"""What the runner hands to each step."""
+
+from dataclasses import dataclass, field
+
+from dulynoted.features.session import Session
+from dulynoted.features.store import UpgradePending, format_key
+from dulynoted.features.upgrading import Options, UpgradeReport
+from dulynoted.transport.calls import Op, command
+
+
+@dataclass(slots=True)
+class Job:
+    session: Session
+    options: Options
+    is_automatic: bool = False  # it runs inside some other call, perhaps in a web request
+    format: int = 0
+    report: UpgradeReport = field(default_factory=UpgradeReport)
+
+    def set_format(self, number: int) -> Op[None]:
+        """Below the current format, new clients finish the upgrade or wait for it."""
+        self.format = number
+        if not self.options.dry_run:
+            key = format_key(self.session)
+            yield command("SET", key, number, key=key)
+
+    def check_size(self, size: int, most: int, what: str) -> None:
+        """Refuse an automatic upgrade that has more than *most* of *what* to go through."""
+        if self.is_automatic and size > most:
+            raise self.refusal(
+                f"has at least {size:,} {what} to go through, and the limit for an automatic one "
+                f"is {most:,}"
+            )
+
+    def refusal(self, reason: str) -> UpgradePending:
+        return UpgradePending(
+            f"the namespace {self.session.keys.namespace!r} needs an upgrade, which {reason}. "
+            "Run `dulynoted upgrade`, or call upgrade()."
+        )
+
+    def show(self, done: int, total: int) -> None:
+        if self.options.progress:
+            self.options.progress(done, max(done, total))

@@ -1,0 +1,68 @@
+"""The lease that lets one process at a time upgrade a namespace.
+
+It is short, so that a killed process is soon replaced. A process that merely stalled can still
+make one more call, so steps also guard their writes with a `Mark`.
+"""
+
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from dulynoted.core.errors import DulyNotedError
+from dulynoted.features.session import Session
+from dulynoted.transport.calls import Op
+from dulynoted.transport.scripts import Script
+
+T = TypeVar("T")
+
+SECONDS = 3.0
+
+_LEASE = Script(__file__, "lease")
+
+
+class LeaseLost(Exception):
+    """Another process may have worked on the store since this one last looked."""
+
+
+class Lease:
+    def __init__(self, session: Session) -> None:
+        self._key = session.keys.shared("upgrading")
+        self._token = secrets.token_hex(8)
+        self._renewed = 0.0
+
+    def take(self) -> Op[bool]:
+        return self._ask(SECONDS, if_free=True)
+
+    def during(self, work: Op[T]) -> Op[T]:
+        """Run *work*, renewing the lease between its calls, and then give the lease up."""
+        try:
+            result = yield from self._renewing(work)
+        except Exception:
+            with suppress(DulyNotedError):
+                yield from self._ask(0)
+            raise
+        yield from self._ask(0)
+        return result
+
+    def _renewing(self, work: Op[T]) -> Op[T]:
+        resume: Callable[[Any], Any] = work.send
+        reply: Any = None
+        while True:
+            try:
+                request = resume(reply)
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
+            is_due = time.monotonic() - self._renewed > SECONDS / 10
+            if is_due and not (yield from self._ask(SECONDS)):
+                raise LeaseLost
+            try:
+                resume, reply = work.send, (yield request)
+            except Exception as error:
+                resume, reply = work.throw, error
+
+    def _ask(self, seconds: float, *, if_free: bool = False) -> Op[bool]:
+        self._renewed = time.monotonic()
+        return bool((yield _LEASE((self._key,), self._token, int(1000 * seconds), int(if_free))))

@@ -1,0 +1,65 @@
+"""Format 1: brings in the events of the Ruby gem duly_noted, releases 1.0.0 to 1.0.2.
+
+The three differ only in how they name an event's meta, so one step reads them all.
+"""
+
+from dulynoted.core.errors import InvalidOptions
+from dulynoted.features.store import GEM_NAMESPACE
+from dulynoted.transport.calls import Op
+
+from .gem import copying, dropping, layout, rewriting
+from .gem.plan import Plan, load_plan
+from .job import Job
+
+TITLE = "Bring in the events of the Ruby gem duly_noted."
+REPEATS = True  # a Ruby app may still be writing
+
+AUTOMATIC_EVENTS = 50_000
+AUTOMATIC_KEYS = 1_000_000
+
+
+def apply(job: Job) -> Op[None]:
+    options, stored = job.options, (yield from load_plan(job.session))
+    if not _is_wanted(job, stored):
+        return
+    plan = stored or Plan()
+    job.check_size((yield from layout.last_id()), AUTOMATIC_EVENTS, "events of the Ruby gem")
+    if job.is_automatic:
+        job.check_size((yield from layout.database_size()), AUTOMATIC_KEYS, "keys")
+    found = yield from layout.survey()
+    job.check_size(found.events, AUTOMATIC_EVENTS, "events of the Ruby gem")
+    if not (found.keys or stored):
+        job.report.unmatched = sorted(options.rename)
+        return
+
+    # What an interrupted run left is finished first, under the names that it used.
+    yield from copying.settle(job, plan)
+    yield from rewriting.finish(job, plan)
+    job.report.unmatched = sorted(
+        options.rename.keys() - found.names() - plan.metrics - plan.rename.keys()
+    )
+    plan.amend(options.rename, options.numbers)
+    if plan.change or not stored:
+        yield from job.set_format(0)
+    plan.metrics |= found.keys.keys()
+    yield from plan.save(job)
+    yield from rewriting.finish(job, plan)
+    yield from copying.copy_new(job, plan, found)
+    if options.drop_old:
+        yield from dropping.drop(job, plan, found)
+
+
+def _is_wanted(job: Job, plan: Plan | None) -> bool:
+    options, namespace = job.options, job.session.keys.namespace
+    if options.from_gem is False and plan and job.format == 0:
+        raise InvalidOptions(
+            f"some of the gem's events are in {namespace!r} already. Finish that upgrade first."
+        )
+    by_default = namespace == GEM_NAMESPACE or plan is not None
+    is_wanted = by_default if options.from_gem is None else options.from_gem
+    if options.drop_old and not is_wanted:
+        raise InvalidOptions(
+            f"the gem's events do not go into {namespace!r}, so its keys cannot be dropped from "
+            "there. Pass from_gem=True (--from-gem), or use the default namespace."
+        )
+    return is_wanted

@@ -1,0 +1,30 @@
+import pytest
+
+from dulynoted import DulyNoted
+from tests.support.servers import RedisServer
+from tests.upgrades.gem import Gem
+
+
+@pytest.fixture(scope="package")
+def server():
+    """The gem's keys have no namespace, so these tests have a server to themselves."""
+    with RedisServer() as started:
+        yield started
+
+
+@pytest.fixture
+def namespace():
+    return "dulynoted"
+
+
+@pytest.fixture(autouse=True)
+def gem(server):
+    server.redis.flushall()
+    return Gem(server.redis)
+
+
+@pytest.fixture
+def plain(server, clock):
+    """A blocking client, for tests of what both clients share."""
+    with DulyNoted(server.url, clock=clock) as client:
+        yield client
