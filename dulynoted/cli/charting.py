@@ -18,9 +18,8 @@ from dulynoted.cli.options import (
 )
 from dulynoted.cli.output import print_data
 from dulynoted.core.durations import parse_duration
-from dulynoted.core.errors import shown
 from dulynoted.core.ranges import parse_range
-from dulynoted.core.times import MICROSECOND, parse_time, parse_zone
+from dulynoted.core.times import EARLIEST, LATEST, parse_time, parse_zone
 
 _STEPS = ("1s", "10s", "minute", "5m", "15m", "hour", "6h", "day", "week", "month", "year")
 _DRAWN_SERIES = 6
@@ -55,10 +54,8 @@ def chart_command(
     if as_json and as_csv:
         raise click.UsageError("choose one of --json and --csv.")
     note_unknown_fields(dn, metric, [*by, options["field"]], filters)
-    if options["data_points"] is None:
-        filters = _with_both_ends(dn, metric, filters)
-        if options["step"] is None:
-            options["step"] = _fitting_step(dn, metric, filters)
+    if options["data_points"] is None and options["step"] is None:
+        options["step"] = _fitting_step(dn, metric, filters)
     is_drawn = not (as_json or as_csv or save)
     if is_drawn and by:
         options["top"] = options["top"] or _DRAWN_SERIES
@@ -75,27 +72,18 @@ def chart_command(
             click.echo(f"These are the {len(chart)} largest; --top sets how many.")
 
 
-def _with_both_ends(dn: DulyNoted, metric: str, filters: Filters) -> Filters:
-    """Let `--from` alone run to the last event, and `--to` alone from the first."""
-    if ("time_start" in filters) == ("time_end" in filters):
-        return filters
-    info = dn.describe(metric)
-    if not (info.first and info.last and dn.count(metric, **filters)):
-        (end,) = {"time_start", "time_end"} & filters.keys()
-        raise click.ClickException(f"no event matches on that side of {shown(filters[end])}.")
-    return {"time_start": info.first, "time_end": info.last + MICROSECOND} | filters
-
-
 def _fitting_step(dn: DulyNoted, metric: str, filters: Filters) -> str:
     """Return the finest step that gives each bucket a row, and that decay has left possible."""
     info = dn.describe(metric)
-    zone = parse_zone(info.first and info.first.tzinfo)
+    if not (info.first and info.last):
+        return "day"
+    zone = parse_zone(info.first.tzinfo)
     ends = {name: filters.get(name) for name in ("time_start", "time_end", "last")}
-    if not any(ends.values()):
-        ends = {"time_start": info.first or 0, "time_end": info.last or 0}
-    span = parse_range(zone, parse_time(time.time(), zone), **ends)
-    least = (span.end - span.start) / (ROWS - 1)
-    if info.decay and info.decayed_until and span.start < parse_time(info.decayed_until, zone):
+    start, end = parse_range(zone, parse_time(time.time(), zone), **ends)
+    start = parse_time(info.first, zone) if start == EARLIEST else start
+    end = parse_time(info.last, zone) if end == LATEST else end
+    least = (end - start) / (ROWS - 1)
+    if info.decay and info.decayed_until and start < parse_time(info.decayed_until, zone):
         coarsest = [*info.decay.schedule.values()][-1]
         if parse_duration(coarsest).longest >= least:
             return coarsest

@@ -9,7 +9,7 @@ import click
 
 from dulynoted import Chart, Charts
 from dulynoted.cli.output import cell, print_table, printable, rounded
-from dulynoted.formats.charts import Value
+from dulynoted.formats.tables import Value
 
 ROWS = 48  # the most buckets that get a row each
 

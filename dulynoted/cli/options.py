@@ -11,6 +11,7 @@ from dulynoted import DulyNoted
 from dulynoted.cli.output import note
 from dulynoted.core.errors import shown
 from dulynoted.core.names import nearest_hint
+from dulynoted.core.times import Zone, parse_zone
 from dulynoted.formats.parameters import parse_filters
 
 Verb = Callable[..., Any]
@@ -32,6 +33,12 @@ def open_client(**options: Any) -> DulyNoted:
     root: Settings = context.obj
     options["tz"] = options.get("tz") or root.tz
     return context.with_resource(DulyNoted(root.redis, root.namespace, **options))
+
+
+def chosen_zone(tz: str | None) -> Zone:
+    """Return the zone of `--tz`, whether that came before the verb or after it."""
+    root: Settings = click.get_current_context().obj
+    return parse_zone(tz or root.tz)
 
 
 def pass_client(verb: Verb) -> Verb:

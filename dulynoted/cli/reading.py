@@ -183,7 +183,7 @@ def query_command(
 
 def _line(event: Event, with_id: bool) -> str:
     context = cell("/".join(event.context))
-    parts = [with_id and event.id, event.time.isoformat(), context, _pairs(event.meta)]
+    parts = [event.id if with_id else "", event.time.isoformat(), context, _pairs(event.meta)]
     return "  ".join(filter(None, parts)) + "\n"
 
 

@@ -1,0 +1,109 @@
+"""The verb `import`."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dulynoted import DulyNoted, InvalidOptions, InvalidValue
+from dulynoted.cli.options import chosen_zone, open_client
+from dulynoted.cli.output import counted, note, printable, progress_bar
+from dulynoted.core.errors import shown
+from dulynoted.features.importing.importer import ImportReport, import_rows
+from dulynoted.formats.readers.base import ReadOptions
+from dulynoted.formats.readers.formats import READERS, open_reader
+from dulynoted.formats.readers.sources import Source
+from dulynoted.transport.binding import blocking
+
+_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
+
+
+def _delimiter(_context: object, _parameter: object, text: str | None) -> str | None:
+    text = "\t" if text in ("tab", r"\t") else text
+    if text is not None and (len(text) != 1 or text in '"\r\n'):
+        raise click.BadParameter(f"use one character, or tab, not {shown(text)}.")
+    return text
+
+
+@click.command()
+@click.argument("metric")
+@click.argument("files", nargs=-1, type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+@click.option("--time", metavar="FIELD", help="The field that holds the time. Dots reach inside.")
+@click.option("--now", "timeless", is_flag=True, help="Date every event now.")
+@click.option("--for", "contexts", multiple=True, metavar="FIELD", help="Repeat it to nest.")
+@click.option("--tz", metavar="ZONE", help="The zone of times that give no offset.")
+@click.option("--day-first/--month-first", default=None, help="How to read 03/04/2025.")
+@click.option("--time-format", metavar="CODES", help="strptime's codes, epoch, epoch-ms or excel.")
+@click.option("--format", type=click.Choice(list(READERS)), help="Default: by what the file holds.")
+@click.option("--encoding", default="utf-8", metavar="NAME", help="Default: utf-8.")
+@click.option("--delimiter", callback=_delimiter, metavar="CHAR", help="What separates cells.")
+@click.option("--header-line", type=click.IntRange(1), metavar="N", help="Where the header is.")
+@click.option("--decimal", type=click.Choice(list(_MARKS)), metavar="point|comma", help="The mark.")
+@click.option("--text", "texts", multiple=True, metavar="COLUMN", help="Keep it as text.")
+@click.option("--number", "numbers", multiple=True, metavar="COLUMN", help="Read it as numbers.")
+@click.option("--skip-bad", is_flag=True, help="Report bad rows, but give them up and succeed.")
+@click.option("--again", is_flag=True, help="Store every row, even if it was imported before.")
+def import_command(
+    metric: str, files: tuple[str, ...], tz: str | None, skip_bad: bool, again: bool, **given: Any
+) -> int:
+    """Store the rows of access logs, CSV, JSON or JSON Lines files, gzipped or not.
+
+    With no file, or -, it reads standard input. Rows that an earlier import stored are left out,
+    so run it again to resume, or after a log has grown or a bad row was mended.
+    """
+    if not files and sys.stdin.isatty():
+        raise click.UsageError("name a file to import, or pipe one in.")
+    if given["timeless"] and given["time"] is not None:
+        raise click.UsageError("choose one of --time and --now.")
+    given["decimal"] = _MARKS.get(given["decimal"])
+    dn, options = open_client(tz=tz), ReadOptions(chosen_zone(tz), **given)
+    status = 0
+    for path in files or ["-"]:
+        name = "standard input" if path == "-" else path
+        try:
+            report = _import(dn, metric, path, name, options, again=again, skip_bad=skip_bad)
+        except (InvalidValue, InvalidOptions) as error:
+            note(" ".join([f"{name}: {error}", *getattr(error, "__notes__", [])]))
+            return 1
+        click.echo(printable(f"{name}: {_summary(report, metric, skip_bad)}"))
+        if report.bad and not skip_bad:
+            status = 1
+    return status
+
+
+def _import(
+    dn: DulyNoted, metric: str, path: str, name: str, options: ReadOptions, **choices: bool
+) -> ImportReport:
+    def on_bad_row(line: int, error: Exception) -> None:
+        note(f"{name}: line {line}: {error}")
+
+    origin = "" if path == "-" else str(Path(path).absolute())
+    with (
+        click.open_file(path, "rb") as file,
+        progress_bar(name) as advance,
+        closing(Source(file, origin, advance)) as source,
+    ):
+        reader = open_reader(source, options)
+        for remark in reader.notes:
+            note(f"{name}: {remark}")
+        return blocking(import_rows)(dn, metric, reader, on_bad_row=on_bad_row, **choices)
+
+
+def _summary(report: ImportReport, metric: str, skip_bad: bool) -> str:
+    if report.stored:
+        sentences = [f"stored {counted(report.stored, 'event')} in {shown(metric)}."]
+    else:
+        sentences = ["nothing was added." if report.known or report.bad else "there are no rows."]
+    if report.known:
+        sentences.append(f"Already imported: {counted(report.known, 'row')}.")
+    if report.known and not (report.stored or report.bad):
+        sentences.append("Pass --again to store a second copy.")
+    if report.resembles and report.stored:
+        sentences.append("It starts like an earlier import but differs, so it is stored whole.")
+    if report.bad:
+        sentences.append(f"Left out: {counted(report.bad, 'bad row')}.")
+    if report.bad and not skip_bad:
+        sentences.append("Mend the file and import it again to add what is missing.")
+    return " ".join(sentences)

@@ -1,0 +1,1 @@
+"""Copies a file's rows into a metric, each once however often the file is imported."""

@@ -1,0 +1,164 @@
+"""Gives each column of a table one type, from all of its cells."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from functools import lru_cache, partial
+from typing import Any
+
+from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
+
+Converter = Callable[[str], Any]
+"""Returns a cell's value, or None for a missing one."""
+
+_MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
+_FLAGS = {"true": True, "false": False}
+_LAYOUT = (
+    r"[-+]?(?:(?:\d{1,30}|[1-9]\d{0,2}(?:[G '’]\d{3}){1,9}|[1-9]\d?(?:G\d\d){1,9}G\d{3})"
+    r"(?:D\d*)?|D\d+)(?:[eE](?:-\d{1,3}|\+?0?\d\d?))?"
+)
+_NUMBERS = {
+    mark: re.compile(_LAYOUT.replace("G", group).replace("D", re.escape(mark)), re.ASCII)
+    for mark, group in ((".", ","), (",", r"\."))
+}
+_PLAINER = {
+    ".": str.maketrans("", "", ", '’"),
+    ",": str.maketrans(",", ".", ". '’"),
+}
+# Postcodes, telephone numbers, long ids and addresses would not survive as numbers.
+_CODE = re.compile(r"0\d+|\+\d{7,}|\d{20,}|\d{1,3}(?:\.\d{1,3}){3}")
+_NEGATIVE = re.compile(r"\((.+)\)|(.+)-|−(.+)")
+
+
+class _Kind(Enum):
+    MISSING = auto()
+    FLAG = auto()
+    WHOLE = auto()
+    POINT = auto()  # a number only if the decimal mark is a point
+    COMMA = auto()
+    EITHER = auto()  # 1,234 or 1.234
+    CODE = auto()
+    TEXT = auto()
+
+
+_MARKS = {".": _Kind.POINT, ",": _Kind.COMMA}
+
+
+def _signed(cell: str) -> str:
+    cell = unicodedata.normalize("NFKC", cell)
+    negative = _NEGATIVE.fullmatch(cell)
+    return f"-{negative[negative.lastindex or 0]}" if negative else cell
+
+
+@lru_cache(maxsize=4096)
+def _kind(cell: str) -> _Kind:
+    if cell.lower() in _MISSING:
+        return _Kind.MISSING
+    if cell.lower() in _FLAGS:
+        return _Kind.FLAG
+    if _CODE.fullmatch(cell):
+        return _Kind.CODE
+    cell = _signed(cell)
+    fits = [kind for mark, kind in _MARKS.items() if _NUMBERS[mark].fullmatch(cell)]
+    if len(fits) < 2:
+        return fits[0] if fits else _Kind.TEXT
+    return _Kind.EITHER if "," in cell or "." in cell else _Kind.WHOLE
+
+
+# Cells that differ only in their digits are of one kind, so few have to be looked at.
+_SHAPES = bytes.maketrans(b"23456789", b"11111111")
+_LONGEST_NUMBER = 400
+
+
+class Column:
+    """What has been seen of one column."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._counts: Counter[_Kind] = Counter()
+        self._examples: dict[_Kind, tuple[int, str]] = {}
+
+    def survey(self, lines: Sequence[int], cells: Sequence[str]) -> None:
+        joined = "\n".join(cells).encode(errors="replace").translate(_SHAPES)
+        shapes = joined.decode().split("\n") if joined.isascii() else ()
+        alike = shapes if len(shapes) == len(cells) else cells
+        for shape, count in Counter(alike).items():
+            kind = _kind(shape) if len(shape) < _LONGEST_NUMBER else _Kind.TEXT
+            self._counts[kind] += count
+            if kind not in self._examples:
+                at = alike.index(shape)
+                self._examples[kind] = lines[at], cells[at]
+
+    @property
+    def _numbers(self) -> int:
+        return sum(self._counts[kind] for kind in (_Kind.WHOLE, _Kind.EITHER, *_MARKS.values()))
+
+    @property
+    def _others(self) -> int:
+        return self._counts[_Kind.TEXT] + self._counts[_Kind.FLAG]
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether it holds quantities. Whole numbers among many words are more likely names."""
+        if self._counts[_Kind.CODE]:
+            return False
+        if self._numbers > self._counts[_Kind.WHOLE]:
+            return self._numbers > self._others
+        return self._numbers >= 9 * self._others
+
+    @property
+    def marks(self) -> list[str]:
+        """The decimal marks that some cell is sure to have, commonest first."""
+        seen = [mark for mark, kind in _MARKS.items() if self._counts[kind]]
+        return sorted(seen, key=lambda mark: -self._counts[_MARKS[mark]])
+
+    def decimal_mark(self, elsewhere: set[str], delimiter: str) -> str:
+        """Return the column's own mark or, if it shows none, the one that is used *elsewhere*."""
+        if self.marks or len(elsewhere) == 1:
+            return next(iter(self.marks or elsewhere))
+        line, cell = self._examples.get(_Kind.EITHER, (0, ""))
+        # Those who write decimal commas also separate their cells with semicolons.
+        if not cell or ("." in cell and delimiter != ";"):
+            return "."
+        raise InvalidOptions(
+            f"{shown(cell)} in {shown(self.name)} on line {line} may have decimals or thousands. "
+            "Name the decimal mark with --decimal point or --decimal comma."
+        )
+
+    def number_converter(self, mark: str) -> Converter:
+        return partial(_number, self.name, mark)
+
+    def other_converter(self) -> Converter:
+        is_flags = self._counts.keys() - {_Kind.MISSING} == {_Kind.FLAG}
+        return (lambda cell: _FLAGS.get(cell.lower())) if is_flags else as_text
+
+    def doubt(self) -> str | None:
+        """Say why a column that is mostly numbers is text."""
+        odd = self._examples.get(_Kind.TEXT)
+        if not odd or self._counts[_Kind.CODE] or self._numbers < self._others:
+            return None
+        return (
+            f"{shown(self.name)} is stored as text, because line {odd[0]} has {shown(odd[1])}. "
+            "--number makes a column numeric."
+        )
+
+
+def as_text(cell: str) -> str | None:
+    return unicodedata.normalize("NFC", cell) or None
+
+
+def _number(column: str, mark: str, cell: str) -> int | float | None:
+    if len(cell) < 20 and cell.isdecimal():
+        return int(cell)
+    if cell.lower() in _MISSING:
+        return None
+    is_number = _NUMBERS[mark].fullmatch
+    if not (is_number(text := cell) or is_number(text := _signed(cell))):
+        raise InvalidValue(
+            f"{shown(cell)} is not a number like the rest of {shown(column)}. "
+            "Mend it, or name the column with --text."
+        )
+    text = text.translate(_PLAINER[mark])
+    return int(text) if text.lstrip("+-").isdecimal() else float(text)

@@ -1,0 +1,45 @@
+"""Chooses a file's reader, by what the file holds."""
+
+import re
+from dataclasses import replace
+
+from dulynoted.formats.readers.base import Reader, ReadOptions
+from dulynoted.formats.readers.documents import JsonLinesReader, JsonReader
+from dulynoted.formats.readers.logs import LogReader, log_line
+from dulynoted.formats.readers.sources import Source
+from dulynoted.formats.readers.tables import TableReader
+from dulynoted.formats.readers.times import check_time_format
+
+READERS: dict[str, type[Reader]] = {
+    "log": LogReader,
+    "csv": TableReader,
+    "tsv": TableReader,
+    "json": JsonReader,
+    "jsonl": JsonLinesReader,
+}
+
+_ARRAY = re.compile(r"\[\s*[\[\]{]")
+_ENDING = re.compile(r"\.(log|csv|tsv|jsonl?)(?:[.-]\d+)?(?:\.gz)?$")
+
+
+def open_reader(source: Source, options: ReadOptions) -> Reader:
+    if options.time_format is not None:
+        check_time_format(options.time_format)
+    if options.format == "tsv":
+        options = replace(options, delimiter="\t")
+    return READERS[options.format or _format(source, options.encoding)](source, options)
+
+
+def _format(source: Source, encoding: str) -> str:
+    start = next(source.blocks(encoding, "replace"), "").lstrip()
+    lines = start.split("\n", 20)[:20]
+    if _ARRAY.match(start):
+        return "json"
+    if any(map(log_line, lines)):
+        return "log"
+    if any(line.startswith("{") and line.rstrip().endswith("}") for line in lines):
+        return "jsonl"
+    if start.startswith("{"):
+        return "json"
+    ending = _ENDING.search(source.name.lower())
+    return ending[1] if ending else "csv"

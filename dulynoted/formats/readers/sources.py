@@ -1,0 +1,137 @@
+"""A file or a pipe as text that can be read several times, a bounded piece at a time."""
+
+import codecs
+import gzip
+import io
+import os
+import stat
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import IO, Any
+
+from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
+
+ROW_LENGTH = 1024 * 1024  # characters
+GZIP_RATIO = 250  # logs come to about 10 or 20
+_GZIP_ALLOWANCE = 32 * 1024 * 1024  # bytes, below which any ratio is harmless
+_BLOCK = 128 * 1024
+
+Progress = Callable[[float, float | None], None]
+
+
+class Source:
+    """The bytes that *file* held when it was opened. A pipe is copied to disk as it is read.
+
+    *progress* is called with the bytes read in the present pass, and their total if it is known.
+    """
+
+    def __init__(self, file: IO[bytes], name: str = "", progress: Progress | None = None) -> None:
+        self.name = name
+        self._progress = progress or (lambda done, total: None)
+        status = os.fstat(file.fileno())
+        self._pipe = None if stat.S_ISREG(status.st_mode) else file
+        self._copy = self._pipe and tempfile.TemporaryFile()  # noqa: SIM115
+        self._descriptor = (self._copy or file).fileno()
+        self._start = 0 if self._pipe else file.tell()
+        self._size = 0 if self._pipe else status.st_size - self._start
+        self._is_gzip: bool | None = None
+
+    def close(self) -> None:
+        if self._copy:
+            self._copy.close()
+
+    def read_at(self, offset: int, size: int) -> bytes:
+        if self._pipe and self._copy and offset + size > self._size:
+            self._size += self._copy.write(more := self._pipe.read(size))
+            self._copy.flush()
+            self._pipe = self._pipe if more else None
+        self._progress(offset, None if self._pipe else self._size)
+        return os.pread(self._descriptor, min(size, self._size - offset), self._start + offset)
+
+    def blocks(self, encoding: str, errors: str = "strict") -> Iterator[str]:
+        """Yield the text in pieces, with each kind of line end as a newline."""
+        try:
+            is_utf8 = codecs.lookup(encoding).name == "utf-8"
+            text = io.TextIOWrapper(self._open(), "utf-8-sig" if is_utf8 else encoding, errors)
+        except LookupError:
+            raise InvalidOptions(
+                f"{shown(encoding)} is not an encoding. Use one such as cp1252 or utf-16."
+            ) from None
+        try:
+            with text:
+                while block := text.read(_BLOCK):
+                    yield block
+        except UnicodeError as error:
+            at = getattr(error, "start", 0)
+            near = getattr(error, "object", b"")[max(0, at - 20) : at + 10]
+            raise InvalidValue(
+                f"the text is not {encoding}, near {shown(near)}. Name its encoding with "
+                "--encoding, such as cp1252 or utf-16."
+            ) from None
+
+    def lines(self, encoding: str, errors: str = "strict") -> Iterator[tuple[int, list[str]]]:
+        """Yield some lines at a time, without their ends, after the number of the first."""
+        number, rest = 1, ""
+        for block in self.blocks(encoding, errors):
+            lines = (rest + block).split("\n")
+            if len(lines[0]) > ROW_LENGTH:  # the others are shorter than a block
+                raise too_long(number)
+            rest = lines.pop()
+            yield number, lines
+            number += len(lines)
+        yield number, [rest]
+
+    def filled_lines(
+        self, encoding: str, errors: str = "strict"
+    ) -> Iterator[tuple[int, str, None]]:
+        """Yield a row for each line that is not blank."""
+        for first, lines in self.lines(encoding, errors):
+            numbered = enumerate(map(str.strip, lines), first)
+            yield from [(number, line, None) for number, line in numbered if line]
+
+    def _open(self) -> Any:
+        if self._is_gzip is None:
+            self._is_gzip = self.read_at(0, 2) == b"\x1f\x8b"
+            if self._is_gzip:
+                self._check_gzip()
+        plain = io.BufferedReader(_Pass(self), _BLOCK)
+        return gzip.GzipFile(fileobj=plain) if self._is_gzip else plain
+
+    def _check_gzip(self) -> None:
+        """Unpack it all once, so that a damaged file or a bomb is refused before any is stored."""
+        with closing(self._open()) as file:
+            try:
+                while file.read(8 * _BLOCK):
+                    if file.tell() > max(_GZIP_ALLOWANCE, GZIP_RATIO * file.fileobj.raw.offset):
+                        raise InvalidValue(
+                            f"the gzip data grows over the limit of {GZIP_RATIO} times its size. "
+                            "If you trust it, unpack it first."
+                        )
+            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                raise InvalidValue(f"the gzip data is cut short or damaged: {error}.") from None
+
+
+class _Pass(io.RawIOBase):
+    """One reading of a source, which keeps its own place."""
+
+    def __init__(self, source: Source) -> None:
+        self.offset = 0
+        self._source = source
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._source.read_at(self.offset, len(buffer))
+        buffer[: len(data)] = data
+        self.offset += len(data)
+        return len(data)
+
+
+def too_long(line: int) -> InvalidValue:
+    return InvalidValue(
+        f"the row at line {line} is over the limit of {ROW_LENGTH:,} characters. "
+        "Shorten it, or name the file's real format with --format."
+    )
