@@ -1,0 +1,1 @@
+"""Dated counters: exact running totals, one for each label and interval."""

@@ -1,0 +1,99 @@
+"""Counters in an archive: each record holds one label's settings and some of its intervals."""
+
+import logging
+from typing import Annotated, Any
+
+import msgspec
+
+from dulynoted.core.errors import DulyNotedError, InvalidValue, shown
+from dulynoted.core.ranges import ALL_TIME
+from dulynoted.core.times import SECOND, parse_time, parse_zone
+from dulynoted.features.counters.amounts import LIMB, to_text, to_units
+from dulynoted.features.counters.banks import Counter, damaged, keys_of, labels
+from dulynoted.features.counters.clauses import parse_amount
+from dulynoted.features.counters.scans import Found, Scan
+from dulynoted.features.counters.settings import Grid, grid_of
+from dulynoted.features.session import Session
+from dulynoted.transport.calls import Call, Emit, Feed, Op
+from dulynoted.transport.scripts import Script
+
+log = logging.getLogger("dulynoted")
+
+_RESTORE = Script(__file__, "restore")
+_LABELS_PER_SCAN = 1000
+_READINGS_PER_RECORD = 500
+_RECORDS_PER_PIPELINE = 8
+
+
+class _Record(msgspec.Struct):
+    label: str
+    interval: str
+    tz: str
+    expire_after: int | None
+    readings: Annotated[
+        list[tuple[str, str, str, str, str]], msgspec.Meta(max_length=_READINGS_PER_RECORD)
+    ]
+
+
+def dump(session: Session) -> Feed[dict[str, Any]]:
+    """Emit every counter."""
+    names = yield from labels(session)
+    for first in range(0, len(names), _LABELS_PER_SCAN):
+        counters = [Counter(session, name) for name in names[first : first + _LABELS_PER_SCAN]]
+        scan, emitted = Scan(session, counters, lambda _: [ALL_TIME]), set()
+        while not scan.finished:
+            for found in (yield from scan.advance()):
+                if found.rows or found.counter not in emitted:
+                    emitted.add(found.counter)
+                    yield Emit(_records(found))
+
+
+def _records(found: Found) -> list[dict[str, Any]]:
+    counter, grid, rows = found
+    readings = [[grid.name(row[0]).isoformat(), *map(to_text, row[1:])] for row in rows]
+    common = {"label": counter.label, **grid.settings._asdict()}
+    return [
+        common | {"readings": readings[first : first + _READINGS_PER_RECORD]}
+        for first in range(0, len(readings) or 1, _READINGS_PER_RECORD)
+    ]
+
+
+def restore(session: Session, records: list[dict[str, Any]]) -> Op[int]:
+    """Add the intervals that the store lacks, and return how many records brought anything."""
+    checked, added = [_restoring(session, record) for record in records], 0
+    for first in range(0, len(checked), _RECORDS_PER_PIPELINE):
+        some = checked[first : first + _RECORDS_PER_PIPELINE]
+        replies = yield [call for _, call in some]
+        for (counter, _), reply in zip(some, replies, strict=True):
+            if reply == b"damaged":
+                raise damaged(counter)
+            added += reply[0]
+            if reply[1]:
+                log.warning(
+                    "The counter %s differs from the archive in %d intervals, which were left as "
+                    "they are. To have the archive's, delete the counter and restore again.",
+                    shown(counter.label),
+                    reply[1],
+                )
+    return added
+
+
+def _restoring(session: Session, raw: dict[str, Any]) -> tuple[Counter, Call]:
+    try:
+        record = msgspec.convert(raw, _Record)
+        counter = session.handle(Counter, record.label)
+        grid = grid_of(record.interval, parse_zone(record.tz), record.expire_after)
+        intervals = [_interval(grid, *reading) for reading in record.readings]
+    except (msgspec.ValidationError, DulyNotedError) as error:
+        raise InvalidValue(f"the counter record {shown(raw)} is malformed: {error}") from None
+    request = session.now() // SECOND, counter.label, grid.text, intervals
+    return counter, _RESTORE(keys_of([counter]), msgspec.msgpack.encode(request))
+
+
+def _interval(grid: Grid, name: str, *numbers: str) -> tuple[int, list[int]]:
+    start, end = grid.interval(name)
+    value, low, high, _ = units = [to_units(parse_amount(number)) for number in numbers]
+    if start != parse_time(name, grid.zone) or not low <= value <= high:
+        raise InvalidValue(f"{shown([name, *numbers])} cannot be one of its readings.")
+    limbs = [limb for number in units for limb in divmod(number, LIMB)]
+    return end // SECOND, [start // SECOND, *limbs]

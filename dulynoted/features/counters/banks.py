@@ -1,0 +1,85 @@
+"""Where counters live.
+
+Labels are dealt into a fixed number of *banks*, each with its own hash tag. One script call can
+then change or read many labels, and a writer leaves a receipt for each bank, not for each label.
+"""
+
+import zlib
+from collections.abc import Iterable
+from datetime import date, datetime
+
+from dulynoted.core.errors import StoreError, shown
+from dulynoted.core.names import checked_name
+from dulynoted.core.times import TimeLike, parse_time
+from dulynoted.features.counters.settings import Moment, grid_of
+from dulynoted.features.session import Session
+from dulynoted.transport.buffer import Lane
+from dulynoted.transport.calls import Op, command
+
+_BANKS = 16
+_LABELS_PER_PAGE = 1000
+
+
+class Bank:
+    def __init__(self, session: Session, number: str) -> None:
+        self.home = session.keys.home("counters", number)
+        self.key = self.home + b"settings"
+        self.default = grid_of("day", session.zone)  # of a label that this client is first to use
+        self.lane: Lane | None = None
+
+
+class Counter:
+    """One label as a client knows it. `grid` is a guess, which every script checks."""
+
+    def __init__(self, session: Session, label: str) -> None:
+        self.label = checked_name(label, "label")
+        encoded = self.label.encode()
+        self.bank = session.handle(Bank, str(zlib.crc32(encoded) % _BANKS))
+        self.key = self.bank.home + b"values:" + encoded
+        self.grid = self.bank.default
+
+
+def keys_of(counters: Iterable[Counter]) -> tuple[bytes, ...]:
+    """Return a script's keys for counters of one bank: the bank's, then one for each."""
+    first, *others = counters
+    return (first.bank.key, first.key, *[counter.key for counter in others])
+
+
+def moment_of(session: Session, at: TimeLike | None) -> Moment:
+    """Check *at*, and resolve as much of it as does not depend on a counter's zone."""
+    if at is None:
+        return session.now()
+    instant = parse_time(at, session.zone)
+    return at if isinstance(at, (str, date)) and not isinstance(at, datetime) else instant
+
+
+def stored_labels(session: Session) -> Op[dict[str, bytes]]:
+    """Return every label, with the stored form of its settings."""
+    found: dict[str, bytes] = {}
+    cursors = {session.handle(Bank, str(number)).key: b"0" for number in range(_BANKS)}
+    while cursors:
+        pages = yield [
+            command("HSCAN", key, cursor, "COUNT", _LABELS_PER_PAGE, key=key)
+            for key, cursor in cursors.items()
+        ]
+        for _, page in pages:
+            found.update(zip(map(bytes.decode, page[::2]), page[1::2], strict=True))
+        cursors = {key: at for key, (at, _) in zip(cursors, pages, strict=True) if at != b"0"}
+    return found
+
+
+def labels(session: Session) -> Op[list[str]]:
+    """Return every label that has been changed or configured, sorted.
+
+    >>> _ = dn.counters.increment("points"), dn.counters.decrement("stock")
+    >>> dn.counters.labels()
+    ['points', 'stock']
+    """
+    return sorted((yield from stored_labels(session)))
+
+
+def damaged(counter: Counter) -> StoreError:
+    return StoreError(
+        f"the counter {shown(counter.label)} has lost a key, perhaps to eviction, so its values "
+        "cannot be trusted. Delete the counter, then restore it from an archive."
+    )

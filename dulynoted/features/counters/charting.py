@@ -1,0 +1,84 @@
+"""`chart`: a counter's history."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import Any
+
+from dulynoted.core.buckets import Layout
+from dulynoted.core.durations import DurationLike
+from dulynoted.core.errors import InvalidOptions, ResolutionError, shown
+from dulynoted.core.ranges import ALL_TIME, Range, parse_range
+from dulynoted.core.steps import parse_step
+from dulynoted.core.times import EARLIEST, LATEST, TimeLike, Zone
+from dulynoted.features.counters.amounts import to_number
+from dulynoted.features.counters.banks import Counter
+from dulynoted.features.counters.intervals import whole_intervals
+from dulynoted.features.counters.scans import rows_of
+from dulynoted.features.counters.settings import Grid
+from dulynoted.features.session import Session
+from dulynoted.formats.charts import Chart
+from dulynoted.transport.calls import Op
+
+# Each one's place in a row, how a step joins several intervals, and its value with none.
+_STATS: dict[str, tuple[int, Callable[[list[int]], Any], int | None]] = {
+    "value": (1, sum, 0),
+    "min": (2, min, None),
+    "max": (3, max, None),
+}
+
+
+def chart(
+    session: Session,
+    label: str,
+    *,
+    step: DurationLike | None = None,
+    data_points: int | None = None,
+    stat: str = "value",
+    time_start: TimeLike | None = None,
+    time_end: TimeLike | None = None,
+    time_range: tuple[TimeLike | None, TimeLike | None] | None = None,
+    last: DurationLike | None = None,
+) -> Op[Chart]:
+    """Return a counter's history as a `Chart`, in the counter's zone.
+
+    The *step* is the counter's interval by default; a longer one adds intervals up. The range
+    widens to whole intervals, and is all the data by default. *data_points* asks for so many
+    steps from one end of it, or up to now. *stat* is "value", "min" or "max".
+
+    >>> _ = [dn.counters.increment("points", day, at=f"2025-03-0{day}") for day in (1, 3)]
+    >>> dn.counters.chart("points").values()
+    [1, 0, 3]
+    """
+    if not isinstance(stat, str) or stat not in _STATS:
+        raise InvalidOptions(f"stat cannot be {shown(stat)}. Use value, min or max.")
+    counter, now = session.handle(Counter, label), session.now()
+
+    def layout_on(grid: Grid) -> Layout:
+        zone = Zone(grid.zone.info, session.zone.chosen)
+        span = parse_range(zone, now, time_start, time_end, time_range, last)
+        if data_points is not None and span == ALL_TIME:
+            span = Range(end=now + 1)
+        stride = grid.step if step is None else parse_step(step, grid.zone)
+        if step is None and data_points is not None and EARLIEST < span.start < span.end < LATEST:
+            return Layout(whole_intervals(span, grid), None, data_points)
+        return Layout(whole_intervals(span, grid), stride, data_points)
+
+    def wanted(grid: Grid) -> list[Range]:
+        layout = layout_on(grid)
+        return [layout.span if layout.needs_extent else layout.buckets().span]
+
+    grid, rows = yield from rows_of(session, counter, wanted)
+    layout = layout_on(grid)
+    extent = Range(rows[0][0], grid.interval(rows[-1][0])[1]) if rows else None
+    buckets = layout.buckets(extent) if layout.needs_extent else layout.buckets()
+    if layout.step != grid.step and any(grid.interval(edge)[0] != edge for edge in buckets.starts):
+        raise ResolutionError(
+            f"cannot chart the counter {shown(counter.label)} in steps that split its intervals. "
+            f"Use step={grid.settings.interval!r}, or a whole number of those."
+        )
+    column, join, empty = _STATS[stat]
+    held: list[list[int]] = [[] for _ in buckets.starts]
+    for row in rows:
+        held[bisect_right(buckets.starts, row[0]) - 1].append(row[column])
+    values = [to_number(join(units)) if units else empty for units in held]
+    return Chart(buckets.starts, values, zone=grid.zone, title=counter.label, label=stat)

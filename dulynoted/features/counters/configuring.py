@@ -1,0 +1,65 @@
+"""`configure`, `describe` and `delete`."""
+
+from dulynoted.core.durations import DurationLike
+from dulynoted.core.errors import InvalidOptions, shown
+from dulynoted.core.times import SECOND, ZoneLike
+from dulynoted.features.counters.banks import Counter, damaged, keys_of
+from dulynoted.features.counters.settings import CounterSettings, Grid, grid_of, stored_grid
+from dulynoted.features.session import Session
+from dulynoted.transport.calls import Op, command
+from dulynoted.transport.scripts import Script
+
+_CONFIGURE = Script(__file__, "configure")
+_DELETE = Script(__file__, "delete")
+
+
+def configure(
+    session: Session,
+    label: str,
+    interval: DurationLike = "day",
+    *,
+    tz: ZoneLike | None = None,
+    expire_after: DurationLike | None = None,
+) -> Op[None]:
+    """Store a counter's *interval* ("day", "hour" or "minute"), zone and expiry, for all hosts.
+
+    *tz* defaults to the zone already stored, or else the client's. An interval is dropped once
+    *expire_after* has passed since its end. While a counter has values, only its expiry can change.
+
+    >>> dn.counters.configure("logins", "hour", tz="Asia/Tokyo", expire_after="1d")
+    >>> dn.counters.describe("logins")
+    CounterSettings(interval='hour', tz='Asia/Tokyo', expire_after=86400)
+    """
+    counter, zone = session.handle(Counter, label), session.zone_for(tz)
+    outcome = b"again"
+    while outcome == b"again":
+        old = yield from _stored(counter)
+        new = grid_of(interval, old.zone if old and tz is None else zone, expire_after)
+        seen, now = old.text if old else "", session.now() // SECOND
+        outcome = yield _CONFIGURE(keys_of([counter]), now, counter.label, seen, new.text)
+    if outcome == b"damaged":
+        raise damaged(counter)
+    if old and outcome == b"in use":
+        raise InvalidOptions(
+            f"the counter {shown(counter.label)} has values by {old.settings.interval} in "
+            f"{old.settings.tz}, so it cannot count by {new.settings.interval} in "
+            f"{new.settings.tz}. Keep its interval and zone, use another label, or delete it first."
+        )
+    counter.grid = new
+
+
+def describe(session: Session, label: str) -> Op[CounterSettings | None]:
+    """Return a counter's settings, or None if it was never changed or configured."""
+    grid = yield from _stored(session.handle(Counter, label))
+    return grid.settings if grid else None
+
+
+def delete(session: Session, label: str) -> Op[bool]:
+    """Remove a counter's values and settings, and return whether it had any."""
+    counter = session.handle(Counter, label)
+    return bool((yield _DELETE(keys_of([counter]), counter.label)))
+
+
+def _stored(counter: Counter) -> Op[Grid | None]:
+    text = yield command("HGET", counter.bank.key, counter.label, key=counter.bank.key)
+    return stored_grid(text) if text else None

@@ -1,0 +1,72 @@
+"""A counter's settings, and the intervals that they cut time into."""
+
+from datetime import date, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from dulynoted.core.durations import parse_duration
+from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
+from dulynoted.core.steps import parse_step
+from dulynoted.core.times import DAY, HOUR, MINUTE, SECOND, Zone, parse_time, parse_zone
+
+Moment = int | date | str
+"""An instant; or a date or text, which only the counter's own zone can turn into one."""
+
+_INTERVALS = {DAY: "day", HOUR: "hour", MINUTE: "minute"}
+_LONGEST_EXPIRY = 200 * 365 * DAY
+
+
+class CounterSettings(NamedTuple):
+    """What `configure` stored. *expire_after* is in seconds."""
+
+    interval: str
+    tz: str
+    expire_after: int | None = None
+
+
+class Grid:
+    """The intervals of every counter that has these settings. `text` is their stored form."""
+
+    def __init__(self, text: str) -> None:
+        expiry, interval, tz = text.split(" ", 2)
+        self.text = text
+        self.settings = CounterSettings(interval, tz, int(expiry) or None)
+        self.zone = parse_zone(tz)
+        self.step = parse_step(interval, self.zone)
+        self.is_daily = interval == "day"
+        self._latest = 0, 0
+
+    def interval(self, moment: Moment) -> tuple[int, int]:
+        """Return the start and end of the interval that holds *moment*."""
+        instant = moment if isinstance(moment, int) else parse_time(moment, self.zone)
+        span = self._latest
+        if not span[0] <= instant < span[1]:
+            span = self._latest = self.step.bucket(instant)
+        return span
+
+    def name(self, start: int) -> date | datetime:
+        """Return an interval as users see it."""
+        return self.zone.local(start).date() if self.is_daily else self.zone.fixed(start)
+
+
+@lru_cache(maxsize=1024)
+def stored_grid(text: bytes) -> Grid:
+    """Return the grid for settings as lua/bank.lua stores them, with or without its mark."""
+    return stored_grid(text[1:]) if text.startswith(b"!") else Grid(text.decode())
+
+
+def grid_of(interval: object, zone: Zone, expire_after: object = None) -> Grid:
+    """Return the grid for settings as a user gives them."""
+    try:
+        name = _INTERVALS[parse_duration(interval).longest]
+    except (InvalidValue, KeyError):
+        raise InvalidOptions(
+            f"interval cannot be {shown(interval)}. Use 'day', 'hour' or 'minute'."
+        ) from None
+    expiry = 0 if expire_after is None else parse_duration(expire_after, "expire_after").longest
+    if expire_after is not None and not 0 < expiry <= _LONGEST_EXPIRY:
+        raise InvalidOptions(
+            f"expire_after must be longer than zero and at most 200 years, not "
+            f"{shown(expire_after)}. Use None to keep values for ever."
+        )
+    return stored_grid(f"{-(-expiry // SECOND)} {name} {zone.name}".encode())
