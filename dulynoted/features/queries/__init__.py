@@ -1,0 +1,1 @@
+"""Standing queries: a SELECT over each window of a metric's new events."""

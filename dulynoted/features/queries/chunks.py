@@ -1,0 +1,89 @@
+"""Chunks: consecutive rows of one window's output, as Redis holds them.
+
+After the header comes a zstd frame of JSON lines: the columns' names, then each row's values.
+"""
+
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from dulynoted.core.errors import InvalidValue
+from dulynoted.features.events.pages import codec
+from dulynoted.features.queries import limits
+
+Row = dict[str, Any]
+
+_ROWS = 1000
+_BYTES = 200_000
+
+# Rows, their bytes, the window's end, the first row's index in the window.
+_HEADER = struct.Struct(">IIQI")
+_NUMBERING = 12  # the bytes that output.lua puts in front
+
+_encode = msgspec.json.Encoder().encode
+_decode_lines = msgspec.json.Decoder().decode_lines
+
+
+class Chunk(NamedTuple):
+    first: int  # the first row's number in all the query's output
+    size: int
+    window_end: int
+    offset: int  # the first row's index in its window
+    frame: bytes
+
+    @classmethod
+    def parse(cls, stored: bytes) -> "Chunk":
+        size, _, window_end, offset = _HEADER.unpack_from(stored, _NUMBERING)
+        frame = stored[_NUMBERING + _HEADER.size :]
+        return cls(int.from_bytes(stored[:6]), size, window_end, offset, frame)
+
+    @property
+    def stop(self) -> int:
+        return self.first + self.size
+
+    def since(self, row: int) -> "Chunk":
+        """Return the part of it from the numbered *row* on."""
+        gone = min(max(0, row - self.first), self.size)
+        return Chunk(
+            self.first + gone, self.size - gone, self.window_end, self.offset + gone, self.frame
+        )
+
+    def table(self) -> tuple[list[str], list[list[Any]]]:
+        names, *rows = _decode_lines(codec.decompress(self.frame))
+        return names, rows[len(rows) - self.size :]
+
+    def rows(self) -> list[Row]:
+        names, rows = self.table()
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def encode_chunks(
+    window_end: int, names: Sequence[str], rows: Iterable[Sequence[Any]], offset: int = 0
+) -> Iterator[bytes]:
+    """Yield *rows* as chunks for the scripts to number, or raise once they are too many."""
+    heading, total = _encode(names), 0
+    for lines, size in _groups(map(_encode, rows)):
+        total += size + len(heading)
+        if total > limits.OUTPUT_BYTES:
+            raise InvalidValue(
+                f"its rows come to more than the limit of {limits.OUTPUT_BYTES:,} bytes. "
+                "Select less, or use shorter windows."
+            )
+        header = _HEADER.pack(len(lines), size + len(heading), window_end, offset)
+        yield header + codec.compress(b"\n".join([heading, *lines]))
+        offset += len(lines)
+
+
+def _groups(lines: Iterable[bytes]) -> Iterator[tuple[list[bytes], int]]:
+    group: list[bytes] = []
+    size = 0
+    for line in lines:
+        if len(group) == _ROWS or (group and size + len(line) > _BYTES):
+            yield group, size
+            group, size = [], 0
+        group.append(line)
+        size += len(line)
+    if group:
+        yield group, size

@@ -1,0 +1,121 @@
+"""What a standing query is, and the checks that it must pass."""
+
+import re
+import secrets
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
+
+import msgspec
+
+from dulynoted.core.durations import parse_duration
+from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
+from dulynoted.core.names import checked_name
+from dulynoted.core.times import SECOND, parse_zone
+from dulynoted.features.queries import limits
+from dulynoted.features.queries.statements import parse_statement
+from dulynoted.features.queries.windows import period_text
+
+KEEP = 100_000
+TIME_LIMIT = 5
+
+LISTENER_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_LISTENER_GROUP = re.compile(rf"\s*({LISTENER_NAME.pattern})\((.*)\)\s*", re.DOTALL)
+_URL_PASSWORD = re.compile(r"://[^/@:\s]*:[^/@\s]+@|[?&;]password=", re.IGNORECASE)
+
+
+class Definition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`add`'s arguments, as a dump and an archive hold them too."""
+
+    name: str
+    sql: str
+    every: str | float = "1m"
+    group: str | None = None
+    tz: str | None = None
+    keep: int = KEEP
+    time_limit: str | float = TIME_LIMIT
+    include_empty: bool = False
+
+
+class Destination(NamedTuple):
+    """The parts of a group of the form `NAME(argument)`."""
+
+    listener: str
+    argument: str
+
+
+class Query(msgspec.Struct, frozen=True):
+    """A checked definition. Its *id* tells it from an earlier query of the same name."""
+
+    id: str
+    name: str
+    sql: str
+    metric: str
+    every: str
+    group: str | None
+    tz: str
+    keep: int
+    time_limit: float
+    include_empty: bool
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        return {field: getattr(self, field) for field in Definition.__struct_fields__}
+
+    @property
+    def destination(self) -> Destination | None:
+        parts = _LISTENER_GROUP.fullmatch(self.group or "")
+        return Destination(parts[1].upper(), parts[2].strip()) if parts else None
+
+    @property
+    def loopback(self) -> str | None:
+        """The metric that its rows are tracked in, if there is one."""
+        listener, argument = self.destination or ("", "")
+        return argument if listener == "LOOPBACK" else None
+
+
+def checked_query(given: Definition, default_tz: str) -> Query:
+    if type(given.keep) is not int or not 1 <= given.keep <= limits.KEPT_ROWS:
+        raise InvalidValue(f"keep must be 1 to {limits.KEPT_ROWS:,} rows, not {shown(given.keep)}.")
+    if not (time_limit := parse_duration(given.time_limit, "time_limit").longest / SECOND):
+        raise InvalidValue("time_limit must be longer than zero.")
+    query = Query(
+        secrets.token_hex(8),
+        checked_name(given.name, "query name"),
+        given.sql,
+        parse_statement(given.sql).metric,
+        period_text(given.every),
+        None if given.group is None else checked_name(given.group, "group"),
+        parse_zone(given.tz or default_tz).name,
+        given.keep,
+        time_limit,
+        bool(given.include_empty),
+    )
+    _check_group(query)
+    return query
+
+
+def _check_group(query: Query) -> None:
+    if _URL_PASSWORD.search(query.group or ""):
+        raise InvalidValue(
+            "the group holds a password, and groups are listed and dumped. "
+            "Have the listener read it from the environment."
+        )
+    if query.loopback == "":
+        raise InvalidValue("LOOPBACK needs the metric to track rows in, as in LOOPBACK(errors).")
+    if not query.destination and re.match(r"\s*(LOOPBACK|STDOUT)\s*\(", query.group or ""):
+        raise InvalidValue(f"the group {shown(query.group)} must have the form NAME(argument).")
+
+
+def check_no_cycle(queries: Iterable[Query]) -> None:
+    flow: TopologicalSorter[str] = TopologicalSorter()
+    for query in queries:
+        if query.loopback:
+            flow.add(query.loopback, query.metric)
+    try:
+        flow.prepare()
+    except CycleError as error:
+        raise InvalidOptions(
+            f"LOOPBACK would make a cycle: {' -> '.join(map(shown, error.args[1]))}. "
+            "Send the rows to another metric."
+        ) from None

@@ -1,0 +1,85 @@
+"""Hands a query's waiting rows to its listener, in order, and removes them once it has returned."""
+
+import inspect
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import closing, suppress
+from functools import partial
+
+from dulynoted.core.errors import DulyNotedError
+from dulynoted.core.times import SECOND
+from dulynoted.features.events.batches import Mark, MarkMoved, fitting, read_mark, store
+from dulynoted.features.events.drafts import draft_many
+from dulynoted.features.events.metric import Metric
+from dulynoted.features.queries.chunks import Chunk
+from dulynoted.features.queries.definitions import Query
+from dulynoted.features.queries.listeners import Batch, Listener, Track
+from dulynoted.features.queries.output import read_some
+from dulynoted.features.queries.states import amend, keys_of
+from dulynoted.features.session import Session
+from dulynoted.transport.calls import Offload, Op, Take
+from dulynoted.transport.scripts import Script
+
+_LEASE = Script(__file__, "lease")
+
+_LEASE_SECONDS = 60
+
+
+def deliver(session: Session, query: Query, listener: Listener) -> Op[bool]:
+    """Deliver all that waits. Return False if another worker is doing so."""
+    keys, needs_lease = keys_of(session, query.name), not getattr(listener, "idempotent", False)
+    while (waiting := (yield from read_some(session, query.name, query.id))) and waiting.chunks:
+        for chunk in waiting.chunks:
+            now = session.now() // SECOND
+            lease = _LEASE(keys, query.id, chunk.first, now, now + _LEASE_SECONDS)
+            if needs_lease and not (yield lease):
+                return False
+            try:
+                yield from _hand_over(session, query, chunk, listener)
+            except Exception:
+                with suppress(DulyNotedError):  # the lease lapses anyway
+                    yield amend(session, query, lease=0)
+                raise
+            yield waiting.take(session, chunk.stop)
+        if waiting.chunks[-1].stop == waiting.tail:
+            break
+    return True
+
+
+def _hand_over(session: Session, query: Query, chunk: Chunk, listener: Listener) -> Op[None]:
+    end = session.zone.fixed(chunk.window_end * SECOND)
+    batch = Batch(query.name, end, chunk.rows(), f"{query.id}-{chunk.first}")
+    result = yield Offload(partial(listener, batch))
+    if inspect.iscoroutine(result):
+        results: list[object] = []
+        with closing(result):
+            yield Take(_awaited(result), 2, results)
+        (result,) = results
+    if isinstance(result, Track):
+        yield from _track_once(session, query, chunk.first, result)
+
+
+async def _awaited(pending: Awaitable[object]) -> AsyncIterator[object]:
+    """An operation can wait on the event loop only by taking from an async iterator."""
+    yield await pending
+
+
+def _track_once(session: Session, query: Query, first: int, track: Track) -> Op[None]:
+    """Store one batch's events. The metric's mark tells the last batch, and how many it gave."""
+    metric, name = session.handle(Metric, track.metric), f"query:{query.id}"
+    events = list(track.events)
+    drafts, bad = draft_many(session, session.now(), events) if events else ([], None)
+    if bad:
+        raise bad
+    mark = yield from read_mark(metric, name)
+    while True:
+        last, stored = map(int, mark.split()) if mark else (-1, 0)
+        stored = stored if last == first else 0
+        if last > first or stored >= len(drafts):
+            return
+        some = fitting(metric, drafts[stored:])
+        moved = b"%d %d" % (first, stored + len(some))
+        try:
+            yield from store(metric, some, Mark(name, mark, moved))
+            mark = moved
+        except MarkMoved as overtaken:
+            mark = overtaken.value

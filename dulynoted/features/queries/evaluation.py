@@ -1,0 +1,103 @@
+"""Runs a query's SELECT over consecutive windows, as their pages come in. It blocks."""
+
+import sqlite3
+import time
+from collections.abc import Mapping
+
+from dulynoted.core.errors import InvalidValue
+from dulynoted.core.times import SECOND, parse_zone
+from dulynoted.features.events.pages import PAGE, unsealed
+from dulynoted.features.queries.chunks import encode_chunks
+from dulynoted.features.queries.columns import Columns, distinct
+from dulynoted.features.queries.definitions import Query
+from dulynoted.features.queries.sandbox import OutOfTime, Sandbox
+from dulynoted.features.queries.statements import parse_statement
+from dulynoted.features.queries.windows import Window
+
+_BYTES_PER_INSERT = 250_000
+_EVENTS_PER_LIMIT = 1_000_000
+
+# It stops after the window that passes either, so that other queries get their turn.
+_TURN_SECONDS = 0.5
+_TURN_BYTES = 500_000
+
+# The fault of the host and not of the window, which is therefore tried again.
+_HOST_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+
+
+class Evaluation:
+    def __init__(self, query: Query, fields: list[str], windows: list[Window]) -> None:
+        self.passed: list[Window] = []
+        self.evaluated = 0
+        self.chunks: list[bytes] = []
+        self.failures: list[str] = []
+        self.is_done = self.ran_out_of_time = False
+        self._query, self._windows = query, windows
+        self._columns = Columns(parse_statement(query.sql), fields)
+        self._sandbox = Sandbox()
+        self._sandbox.create(query.metric, self._columns.names)
+        self._lines = bytearray()
+        self._events = self._output_bytes = 0
+        self._turn_end = time.monotonic() + _TURN_SECONDS
+
+    def read(self, pages: Mapping[int, bytes | None]) -> None:
+        """Take the next *pages*, and evaluate each window that ends in them."""
+        for number, stored in pages.items():
+            page, lines = unsealed(stored), None
+            while not self.is_done:
+                window = self._windows[len(self.passed)]
+                start, stop = window.start - number * PAGE, window.stop - number * PAGE
+                if start <= 0 and stop >= PAGE:
+                    self._lines += page
+                else:
+                    lines = lines or page.split(b"\n")
+                    self._lines += b"\n".join([*lines[max(start, 0) : stop], b""])
+                if stop > PAGE:
+                    break
+                self._finish(window)
+            if len(self._lines) > _BYTES_PER_INSERT:
+                self._insert()
+
+    def close(self) -> None:
+        self._sandbox.close()
+
+    def _insert(self) -> None:
+        count, rows = self._columns.rows(bytes(self._lines))
+        self._sandbox.insert(rows)
+        self._events += count
+        self._lines.clear()
+
+    def _finish(self, window: Window) -> None:
+        self._insert()
+        if self._events or self._query.include_empty:
+            if fault := self._select(window):
+                end = parse_zone(self._query.tz).fixed(window.end * SECOND)
+                self.failures.append(f"the window that ended at {end} failed: {fault}")
+            self._sandbox.clear()
+            self.evaluated += 1
+        self._events = 0
+        self.passed.append(window)
+        self.is_done = (
+            len(self.passed) == len(self._windows)
+            or self.ran_out_of_time
+            or self._output_bytes > _TURN_BYTES
+            or time.monotonic() > self._turn_end
+        )
+
+    def _select(self, window: Window) -> str | None:
+        """Keep the window's output, or return why it has none."""
+        seconds = self._query.time_limit * max(1, self._events / _EVENTS_PER_LIMIT)
+        try:
+            with self._sandbox.select(self._query.sql, seconds) as cursor:
+                names = distinct(column[0] for column in cursor.description)
+                chunks = list(encode_chunks(window.end, names, cursor))
+        except OutOfTime:
+            self.ran_out_of_time = True
+            return f"it ran past its time limit of {seconds:g} s. Simplify it, or raise time_limit."
+        except (sqlite3.Error, InvalidValue) as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _HOST_FAULTS:
+                raise
+            return str(error)[:500]
+        self.chunks += chunks
+        self._output_bytes += sum(map(len, chunks))
+        return None

@@ -1,0 +1,61 @@
+"""`dn.queries`, for each client."""
+
+from functools import cached_property
+
+from dulynoted.core.durations import DurationLike
+from dulynoted.features.queries import documents, managing, output, running
+from dulynoted.features.queries.listeners import ListenerFactory, Listeners
+from dulynoted.features.session import Session
+from dulynoted.transport.binding import Awaitable, Blocking, awaitable, blocking
+
+
+class _WithListeners:
+    @cached_property
+    def _listeners(self) -> Listeners:
+        return Listeners()
+
+    def listener(self, name: str, factory: ListenerFactory) -> None:
+        """Have this client's `run_due` send the rows of the group `NAME(argument)` to a listener.
+
+        `factory(argument)` returns the listener, which is called with each `Batch`, in order. A
+        batch comes again if the listener raises or the worker dies.
+        """
+        self._listeners.register(name, factory)
+
+
+class Queries(_WithListeners, Blocking[Session]):
+    """Standing SQL queries, each run over every window of a metric's new events."""
+
+    add = blocking(managing.add)
+    remove = blocking(managing.remove)
+    list = blocking(managing.list_queries)
+    see = blocking(output.see)
+    fetch = blocking(output.fetch)
+    sweep = blocking(output.sweep)
+    dump = blocking(documents.dump)
+    load = blocking(documents.load)
+
+    def run_due(self, *, within: DurationLike | None = None) -> int:
+        """Evaluate every closed window and deliver to listeners. Return how many windows.
+
+        A query's errors are logged and shown by `list`, not raised. With *within*, it starts no
+        new round of the queries after that long, and the next call carries on.
+        """
+        return self._driver.run(running.run_due(self._subject, self._listeners, within))
+
+
+class AsyncQueries(_WithListeners, Awaitable[Session]):
+    """`Queries`, awaited. SQLite and plain listeners run in a thread, coroutines on the loop."""
+
+    add = awaitable(managing.add)
+    remove = awaitable(managing.remove)
+    list = awaitable(managing.list_queries)
+    see = awaitable(output.see)
+    fetch = awaitable(output.fetch)
+    sweep = awaitable(output.sweep)
+    dump = awaitable(documents.dump)
+    load = awaitable(documents.load)
+
+    async def run_due(self, *, within: DurationLike | None = None) -> int:
+        """See `Queries.run_due`."""
+        return await self._driver.run(running.run_due(self._subject, self._listeners, within))

@@ -1,0 +1,102 @@
+"""What a listener is, how one is found, and the two that are built in."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
+from dulynoted.core.names import nearest_hint
+from dulynoted.core.times import MICROSECOND
+from dulynoted.features.queries.chunks import Row
+from dulynoted.features.queries.definitions import LISTENER_NAME, Destination
+
+ENTRY_POINTS = "dulynoted.listeners"
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Up to 1,000 rows of one window. A batch that is delivered again has the same *key*."""
+
+    query: str
+    window_end: datetime
+    rows: list[Row]
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    """What a listener returns to have *events*, as `track_many` takes them, stored exactly once."""
+
+    metric: str
+    events: Iterable[Mapping[str, Any]]
+
+
+Listener = Callable[[Batch], object]
+ListenerFactory = Callable[[str], Listener]
+
+
+class Loopback:
+    """Tracks each row as an event, dated the last instant of its window."""
+
+    idempotent = True
+
+    def __init__(self, metric: str) -> None:
+        self._metric = metric
+
+    def __call__(self, batch: Batch) -> Track:
+        time = batch.window_end - MICROSECOND
+        return Track(self._metric, [{"meta": row, "generated_at": time} for row in batch.rows])
+
+
+def stdout(_: str) -> Listener:
+    """Prints each row as a line of JSON. It is all ASCII, so it is safe on any terminal."""
+
+    def print_rows(batch: Batch) -> None:
+        source = {"query": batch.query, "window_end": batch.window_end.isoformat()}
+        sys.stdout.write("".join(json.dumps({**source, "row": row}) + "\n" for row in batch.rows))
+        sys.stdout.flush()
+
+    return print_rows
+
+
+class Listeners:
+    """The listeners that one client knows. Each is built once for each argument."""
+
+    def __init__(self) -> None:
+        self._factories: dict[str, ListenerFactory] = {}
+        self._built: dict[Destination, Listener] = {}
+        self.register("LOOPBACK", Loopback)
+        self.register("STDOUT", stdout)
+
+    def register(self, name: str, factory: ListenerFactory) -> None:
+        if not isinstance(name, str) or not LISTENER_NAME.fullmatch(name):
+            raise InvalidValue(
+                f"a listener cannot be called {shown(name)}. Use letters, digits and _."
+            )
+        if not callable(factory):
+            raise InvalidValue(f"a listener's factory must be callable, not {shown(factory)}.")
+        self._factories[name.upper()] = factory
+        self._built = {key: it for key, it in self._built.items() if key.listener != name.upper()}
+
+    def find(self, destination: Destination) -> Listener:
+        """Return the listener for a group. This may import and run users' code."""
+        if destination not in self._built:
+            if destination.listener not in self._factories:
+                self._load_entry_point(destination.listener)
+            self._built[destination] = self._factories[destination.listener](destination.argument)
+        return self._built[destination]
+
+    def _load_entry_point(self, name: str) -> None:
+        from importlib.metadata import entry_points
+
+        installed = {point.name.upper(): point for point in entry_points(group=ENTRY_POINTS)}
+        if name not in installed:
+            hint = nearest_hint(name, [*self._factories, *installed])
+            raise InvalidOptions(
+                f"the worker has no listener {shown(name)}."
+                f"{hint or ' Register it with queries.listener(), or install its package.'}"
+            )
+        self.register(name, installed[name].load())

@@ -1,0 +1,14 @@
+#!lua flags=allow-oom
+-- Reserve the oldest waiting chunk for one worker to deliver. Removing rows ends the lease.
+--
+-- KEYS  state, output
+-- ARGV  id, the row that the worker takes to be the oldest, now, when the lease lapses
+--
+-- Returns 1 if the worker has it, or else 0.
+--include receipt
+--include output
+local query = open_query(ARGV[1])
+if not query or query.head ~= tonumber(ARGV[2]) then return 0 end
+if tonumber(redis.call('HGET', state, 'lease') or 0) > tonumber(ARGV[3]) then return 0 end
+redis.call('HSET', state, 'lease', ARGV[4])
+return remember(1)

@@ -1,0 +1,11 @@
+#!lua flags=allow-oom
+-- Remove the rows that a client has read, as far as they are still waiting.
+--
+-- KEYS  state, output
+-- ARGV  id, the row to stop before
+--
+-- Returns how many were removed: the last so many before that row are this client's alone.
+--include receipt
+--include output
+local query = open_query(ARGV[1])
+return remember(query and remove_before(query, tonumber(ARGV[2])) or 0)

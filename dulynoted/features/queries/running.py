@@ -1,0 +1,141 @@
+"""`run_due`: gives each query turns until none has a closed window left.
+
+Workers take no lock to evaluate. A turn's output is stored in the same step that moves the query
+on, and only if no one else has moved it, so a crash or a rival costs time and nothing else.
+"""
+
+import logging
+import time
+from functools import partial
+from math import inf
+
+from dulynoted.core.durations import DurationLike, parse_duration
+from dulynoted.core.errors import DulyNotedError, Unavailable, shown
+from dulynoted.core.times import SECOND
+from dulynoted.features.events.metric import Metric
+from dulynoted.features.events.pages import PAGE, PAGES_PER_CALL, fetch_pages
+from dulynoted.features.queries import limits
+from dulynoted.features.queries.columns import read_fields
+from dulynoted.features.queries.definitions import Query
+from dulynoted.features.queries.delivery import deliver
+from dulynoted.features.queries.evaluation import Evaluation
+from dulynoted.features.queries.listeners import Listeners
+from dulynoted.features.queries.output import rows_kept
+from dulynoted.features.queries.registry import read_queries
+from dulynoted.features.queries.states import State, amend, keys_of, read_states
+from dulynoted.features.queries.windows import Period, Window, closed_windows
+from dulynoted.features.session import Session
+from dulynoted.transport.calls import Offload, Op
+from dulynoted.transport.scripts import Script
+
+log = logging.getLogger("dulynoted")
+
+_COMMIT = Script(__file__, "commit")
+
+_BYTES_PER_FETCH = 2_000_000
+
+
+def run_due(session: Session, listeners: Listeners, within: DurationLike | None) -> Op[int]:
+    seconds = inf if within is None else parse_duration(within, "within").longest / SECOND
+    deadline, run = time.monotonic() + seconds, _Run(session, listeners)
+    queries = list((yield from read_queries(session)).values())
+    while queries:
+        states = yield from read_states(session, queries)
+        unfinished = []
+        for query, state in zip(queries, states, strict=True):
+            if state and (yield from run.guarded_turn(query, state)):
+                unfinished.append(query)
+        queries = unfinished if time.monotonic() < deadline else []
+    if run.outage:
+        raise run.outage
+    return run.evaluated
+
+
+class _Run:
+    def __init__(self, session: Session, listeners: Listeners) -> None:
+        self.evaluated = 0
+        self.outage: Unavailable | None = None
+        self._session, self._listeners = session, listeners
+        self._now = session.now() // SECOND
+
+    def guarded_turn(self, query: Query, state: State) -> Op[bool]:
+        """Take a turn, and record what stops it. Return whether the query wants another."""
+        wants_more, fault = False, ""
+        try:
+            wants_more = yield from self._turn(query, state)
+        except Unavailable as error:  # perhaps of one shard only, so the others go on
+            self.outage = error
+            return False
+        except Exception as error:
+            fault = _described(error)
+            if fault != state.stalled:
+                log.warning("the query %s is held up: %s", shown(query.name), ascii(fault)[1:-1])
+        if fault != state.stalled:
+            yield amend(self._session, query, stalled=fault)
+        return wants_more
+
+    def _turn(self, query: Query, state: State) -> Op[bool]:
+        if state.waiting and not (yield from self._deliver(query)):
+            return False
+        metric, period = self._session.handle(Metric, query.metric), Period(query.every, query.tz)
+        windows = yield from closed_windows(
+            metric, query.id, state.place, period, self._now, include_empty=query.include_empty
+        )
+        if not windows:
+            return False
+        done = yield from _evaluate(metric, query, windows)
+        if (yield from self._commit(query, state, done)):
+            self.evaluated += done.evaluated
+            for failure in done.failures[-1:]:
+                log.warning("in the query %s, %s", shown(query.name), ascii(failure)[1:-1])
+            if done.chunks:
+                yield from self._deliver(query)
+        # A runaway query gets one window a call, so that its backlog holds up no other.
+        return not done.ran_out_of_time
+
+    def _deliver(self, query: Query) -> Op[bool]:
+        if not (destination := query.destination):
+            return True
+        listener = yield Offload(partial(self._listeners.find, destination))
+        return (yield from deliver(self._session, query, listener))
+
+    def _commit(self, query: Query, state: State, done: Evaluation) -> Op[bool]:
+        reply = yield _COMMIT(
+            keys_of(self._session, query.name),
+            query.id,
+            state.place.second,
+            done.passed[-1].end,
+            done.passed[-1].stop,
+            done.passed[0].end,
+            len(done.failures),
+            done.failures[-1] if done.failures else "",
+            rows_kept(query),
+            limits.OUTPUT_BYTES,
+            *done.chunks,
+        )
+        return bool(reply)
+
+
+def _evaluate(metric: Metric, query: Query, windows: list[Window]) -> Op[Evaluation]:
+    fields = yield from read_fields(metric)
+    evaluation: Evaluation = yield Offload(partial(Evaluation, query, fields, windows))
+    numbers, count = range(windows[0].start // PAGE, windows[-1].stop // PAGE + 1), 16
+    # Not `finally`: after a cancellation, another thread may still be using the database.
+    try:
+        while not evaluation.is_done:
+            some, numbers = numbers[:count], numbers[count:]
+            pages = yield from fetch_pages(metric, some)
+            stored = pages.stored if pages else dict.fromkeys(some)
+            yield Offload(partial(evaluation.read, stored))
+            size = sum(len(page or b"") for page in stored.values())
+            count = max(1, min(count * _BYTES_PER_FETCH // (size + 1), PAGES_PER_CALL))
+    except Exception:
+        evaluation.close()
+        raise
+    yield Offload(evaluation.close)
+    return evaluation
+
+
+def _described(error: Exception) -> str:
+    text = str(error) if isinstance(error, DulyNotedError) else f"{type(error).__name__}: {error}"
+    return text[:500].encode(errors="backslashreplace").decode()

@@ -1,0 +1,117 @@
+"""Checks a SELECT, and learns its metric and fields by giving SQLite what it says is missing."""
+
+import re
+import sqlite3
+from contextlib import closing
+from functools import lru_cache
+from typing import NamedTuple
+
+from dulynoted.core.errors import InvalidValue, shown
+from dulynoted.core.names import checked_name
+from dulynoted.features.queries import limits
+from dulynoted.features.queries.sandbox import OutOfTime, Sandbox, folded, quoted
+
+_TOKEN = re.compile(
+    r"""'(?:[^']|'')*+' | --[^\n]* | /\*.*?(?:\*/|\Z)
+    | (?P<name> "(?:[^"]|"")*+" | `(?:[^`]|``)*+` | \[[^]]*+] | [\w$\x80-\U0010ffff]+ )""",
+    re.VERBOSE | re.DOTALL,
+)
+_MISSING = re.compile(
+    r"no such table: (?P<table>.*)|no such column: (?P<column>.*)"
+    r"|cannot join using column (?P<shared>.*) - column not present in both tables",
+    re.DOTALL,
+)
+_UNNAMED = "\x01"  # a column that only `*` can reach
+
+
+class Statement(NamedTuple):
+    metric: str
+    columns: tuple[str, ...]  # those that it names, as it first spells them
+    has_star: bool
+    words: frozenset[str]  # every name and keyword
+
+
+def parse_statement(sql: object) -> Statement:
+    """Return what *sql* reads, or raise if it is not one SELECT over one metric.
+
+    >>> parse_statement('SELECT path, MAX("load time") AS worst FROM hits ORDER BY worst')[:3]
+    ('hits', ('path', 'load time'), False)
+    """
+    if not isinstance(sql, str):
+        raise InvalidValue(f"a query's SQL must be text, not {shown(sql)}.")
+    if len(sql) > limits.SQL_LENGTH:
+        raise InvalidValue(
+            f"the SQL has {len(sql):,} characters, and the limit is {limits.SQL_LENGTH:,}. "
+            "Shorten it."
+        )
+    return _parse(sql)
+
+
+@lru_cache(maxsize=limits.QUERIES)
+def _parse(sql: str) -> Statement:
+    words = [_unquoted(token["name"]) for token in _TOKEN.finditer(sql) if token["name"]]
+    if not words or folded(words[0]) not in ("select", "with"):
+        raise _refusal(sql, "it is not a SELECT")
+    strict = "EXPLAIN " + _TOKEN.sub(_requoted, sql)
+    metric, columns = "", list[str]()
+    with closing(Sandbox()) as sandbox:
+        while True:
+            try:
+                if metric:
+                    # With a rowid, a field called `oid` would not be missed.
+                    known = dict.fromkeys([*columns, "_time", _UNNAMED])
+                    sandbox.create(metric, list(known), rowid=False)
+                with sandbox.select(strict, seconds=1):
+                    break
+            except (sqlite3.Error, ValueError, MemoryError, OutOfTime) as error:
+                fault = str(error) or "it is too complex"
+            if not (missing := _MISSING.fullmatch(fault)):
+                is_denied = "not authorized" in fault or "prohibited" in fault
+                raise _refusal(
+                    sql, f"it may only read its metric ({fault})" if is_denied else fault
+                )
+            if missing["table"] is None:
+                name = missing["column"] or missing["shared"] or ""
+                columns.append(_new_column(sql, name, words, columns))
+            else:
+                metric = _only_metric(sql, missing["table"], words, metric)
+        has_star = _UNNAMED in sandbox.columns_read
+    if not metric:
+        raise _refusal(sql, "it reads no metric. Name one after FROM")
+    if "_time" in map(folded, words):
+        columns.append("_time")
+    return Statement(metric, tuple(columns), has_star, frozenset(words))
+
+
+def _only_metric(sql: str, table: str, words: list[str], metric: str) -> str:
+    if "." in table and table not in words:
+        raise _refusal(sql, f"a metric such as {shown(table)} must be put in double quotes")
+    if metric:
+        raise _refusal(sql, f"it reads {shown(metric)} and {shown(table)}, and may read only one")
+    return checked_name(table, "metric")
+
+
+def _new_column(sql: str, missing: str, words: list[str], columns: list[str]) -> str:
+    """Return the column in a name that may be qualified by a table, or may just hold a dot."""
+    endings = (word for word in words if f".{missing}".endswith(f".{word}"))
+    column = max(endings, key=len, default=missing)
+    if folded(column) in map(folded, [*columns, "_time"]):
+        hint = ". Put a field with a dot in double quotes, or reach into one with ->>"
+        raise _refusal(sql, f"there is no column {shown(missing)}{hint if '.' in missing else ''}")
+    if len(columns) == limits.COLUMNS:
+        raise _refusal(sql, f"it names more than the limit of {limits.COLUMNS:,} fields")
+    return column
+
+
+def _unquoted(name: str) -> str:
+    if name[0] in '"`':
+        return name[1:-1].replace(name[0] * 2, name[0])
+    return name[1:-1] if name[0] == "[" else name
+
+
+def _requoted(token: re.Match[str]) -> str:
+    return quoted(_unquoted(token[0])) if token[0].startswith('"') else token[0]
+
+
+def _refusal(sql: str, fault: str) -> InvalidValue:
+    return InvalidValue(f"the SQL {shown(sql)} cannot be used: {fault.rstrip('.')}.")
