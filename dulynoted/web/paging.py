@@ -16,7 +16,7 @@ PAGE = (
 async def page_of(
     names: Sequence[str], ask: Ask, describe: Callable[[str], Awaitable[dict[str, Any]]]
 ) -> dict[str, Any]:
-    """Return `{total, matching, items}`. What cannot be described has an `error` instead."""
+    """Return `{total, matching, items}`. What cannot be described has just a `problem`."""
     words = ask["search"].casefold().split()
     matching = [name for name in names if all(word in name.casefold() for word in words)]
     items = []
@@ -26,5 +26,5 @@ async def page_of(
         except Unavailable:
             raise
         except DulyNotedError as error:
-            items.append({"name": name, "error": str(error)})
+            items.append({"name": name, "problem": str(error)})
     return {"total": len(names), "matching": len(matching), "items": items}

@@ -109,7 +109,7 @@ def filters_of(ask: Ask) -> dict[str, Any]:
     """Return the library's keywords for whichever of `FILTERS` were given."""
     context, where = ask.get("for", ()), ask.get("where", ())
     filters = parse_filters(context, where, ask["from"], ask["to"], ask["last"], linear_pattern)
-    return filters if ask["tz"] is None else filters | {"tz": ask["tz"]}
+    return filters if ask.get("tz") is None else filters | {"tz": ask["tz"]}
 
 
 def one_or_many(names: Sequence[str]) -> Any:

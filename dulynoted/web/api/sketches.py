@@ -1,0 +1,44 @@
+"""Count-min sketches."""
+
+from typing import Any
+
+from dulynoted.client import AsyncDulyNoted
+from dulynoted.features.sketches.handles import sketch_names
+from dulynoted.web.endpoints import Endpoints
+from dulynoted.web.paging import PAGE, page_of
+from dulynoted.web.parameters import Ask, Parameter
+
+api = Endpoints()
+
+_FIGURES = ("width", "depth", "error", "probability", "count", "replica_number")
+
+
+@api.get("/api/sketches", *PAGE, quick=True)
+async def sketches(dn: AsyncDulyNoted, ask: Ask) -> Any:
+    """List a page of the sketches.
+
+    `{total, matching, items: [{name, width, depth, error, probability, count, replica_number}]}`
+    """
+    names = await dn._driver.run(sketch_names(dn._subject))
+    return await page_of(names, ask, lambda name: _described(dn, name))
+
+
+@api.get(
+    "/api/sketch",
+    Parameter("name", "The sketch's name.", required=True),
+    Parameter("item", "An item to look up. Repeat it for several.", repeats=True),
+    quick=True,
+)
+async def sketch(dn: AsyncDulyNoted, ask: Ask) -> Any:
+    """Describe a sketch, and estimate the counts of items.
+
+    `{width, depth, error, probability, count, replica_number, estimates: [{item, count}]}`
+    """
+    described = await _described(dn, ask["name"])
+    counts = zip(ask["item"], await dn.sketch(ask["name"]).mquery(ask["item"]), strict=True)
+    return described | {"estimates": [{"item": item, "count": count} for item, count in counts]}
+
+
+async def _described(dn: AsyncDulyNoted, name: str) -> dict[str, Any]:
+    info = await dn.sketch(name).info()
+    return {figure: getattr(info, figure) for figure in _FIGURES}
