@@ -1,0 +1,1 @@
+"""Count-min sketches: how often each item was seen, estimated in a fixed amount of memory."""

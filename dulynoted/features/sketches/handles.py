@@ -1,0 +1,91 @@
+"""`dn.sketch(...)`, for both clients."""
+
+from uuid import UUID
+
+from dulynoted.features.session import Session
+from dulynoted.features.sketches import counting, managing, querying
+from dulynoted.features.sketches.items import SHARED, Increments, parse_increments, parse_replica
+from dulynoted.features.sketches.managing import sketch_names
+from dulynoted.features.sketches.target import Subject, Target
+from dulynoted.transport.binding import Awaitable, Blocking, awaitable, blocking
+from dulynoted.transport.drivers import AsyncioDriver, BlockingDriver
+
+__all__ = ["AsyncSketch", "Sketch", "sketch_names"]
+
+_SHARED = str(SHARED)
+
+# `incrby` is bound by hand: a buffered one costs less than it does to start an operation.
+
+
+def _subject(session: Session, name: str, replica: UUID | str | None) -> Subject:
+    writer = _SHARED if replica is None else str(parse_replica(replica))
+    return Subject(session, session.handle(Target, name), writer)
+
+
+class Sketch(Blocking[Subject]):
+    """A count-min sketch: estimates of how often each item was seen, in fixed memory."""
+
+    def __init__(
+        self, session: Session, driver: BlockingDriver, name: str, replica: UUID | str | None = None
+    ) -> None:
+        super().__init__(_subject(session, name, replica), driver)
+        self.name = self._subject.target.name
+
+    def incrby(self, increments: Increments) -> list[int] | None:
+        """Add to items' counts, and return their new estimates in order: None if buffered.
+
+        *increments* maps items to amounts, which may be negative; or lists items, to add 1 for
+        each, or (item, amount) pairs.
+
+        >>> words = dn.sketch("words")
+        >>> words.init_by_dim(2000, 5)
+        >>> words.incrby({"the": 3, "cat": 1}), words.incrby(["the", "hat"])
+        ([3, 1], [4, 1])
+        """
+        subject, batch = self._subject, parse_increments(increments)
+        if buffer := subject.session.buffer:
+            counting.defer(subject, buffer, batch)
+            return None
+        return self._driver.run(counting.incrby(subject, batch))
+
+    query = blocking(querying.query)
+    mquery = blocking(querying.mquery)
+    init_by_dim = blocking(managing.init_by_dim)
+    init_by_prob = blocking(managing.init_by_prob)
+    info = blocking(managing.info)
+    exists = blocking(managing.exists)
+    replicas = blocking(managing.replicas)
+    clear_replica = blocking(managing.clear_replica)
+    merge = blocking(managing.merge)
+    expire = blocking(managing.expire)
+    delete = blocking(managing.delete)
+
+
+class AsyncSketch(Awaitable[Subject]):
+    """The methods of `Sketch`, awaited."""
+
+    def __init__(
+        self, session: Session, driver: AsyncioDriver, name: str, replica: UUID | str | None = None
+    ) -> None:
+        super().__init__(_subject(session, name, replica), driver)
+        self.name = self._subject.target.name
+
+    async def incrby(self, increments: Increments) -> list[int] | None:
+        """Add to items' counts, and return their new estimates in order: None if buffered."""
+        subject, batch = self._subject, parse_increments(increments)
+        if buffer := subject.session.buffer:
+            counting.defer(subject, buffer, batch)
+            return None
+        return await self._driver.run(counting.incrby(subject, batch))
+
+    query = awaitable(querying.query)
+    mquery = awaitable(querying.mquery)
+    init_by_dim = awaitable(managing.init_by_dim)
+    init_by_prob = awaitable(managing.init_by_prob)
+    info = awaitable(managing.info)
+    exists = awaitable(managing.exists)
+    replicas = awaitable(managing.replicas)
+    clear_replica = awaitable(managing.clear_replica)
+    merge = awaitable(managing.merge)
+    expire = awaitable(managing.expire)
+    delete = awaitable(managing.delete)

@@ -1,0 +1,85 @@
+"""Items, amounts and replicas, as users give them."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from enum import Enum
+from numbers import Integral
+from typing import Any
+from uuid import UUID
+
+from dulynoted.core.errors import InvalidValue, shown
+from dulynoted.core.names import checked_key
+
+Item = str | bytes | int | UUID
+Increments = Mapping[Any, int] | Iterable[Item | tuple[Item, int]]
+Batch = tuple[list[bytes], list[int]]
+"""Items, which may repeat, and the amount for each."""
+
+MOST = 2**63 - 1  # that a sketch can be given in all, and that can be taken from it
+SHARED = UUID(int=0)
+"""The replica of the writers that name none."""
+
+_INT = frozenset({int})
+
+
+def item_bytes(item: object) -> bytes:
+    """Return what is hashed of *item*. A whole number or UUID stands for its text."""
+    if isinstance(item, (bytes, bytearray, memoryview)):
+        return bytes(item)
+    if isinstance(item, str):
+        with suppress(UnicodeEncodeError):
+            return str.encode(item)
+    elif isinstance(item, (Integral, UUID, Enum)) and not isinstance(item, bool):
+        return checked_key(item, "item").encode()
+    raise InvalidValue(f"an item must be Unicode text, bytes, an int or a UUID, not {shown(item)}.")
+
+
+def parse_items(items: Iterable[Any]) -> list[bytes]:
+    return _encoded(_listed(items, "a list of items"))
+
+
+def parse_increments(increments: Any) -> Batch:
+    """Return the batch for a mapping, or for an iterable of items or of (item, amount) pairs."""
+    items: Any
+    if type(increments) is dict or isinstance(increments, Mapping):
+        items, amounts = increments, [*increments.values()]
+    else:
+        items = _listed(increments, "a dict of items and amounts, or a list of items")
+        amounts = [1] * len(items)
+        if not {tuple, list}.isdisjoint(map(type, items)):
+            for place, pair in enumerate(items):
+                if isinstance(pair, (tuple, list)) and len(pair) == 2:
+                    items[place], amounts[place] = pair
+    if not _INT.issuperset(map(type, amounts)):
+        amounts = list(map(_amount, amounts))
+    return _encoded(items), amounts
+
+
+def parse_replica(replica: object) -> UUID:
+    if isinstance(replica, UUID):
+        return replica
+    if isinstance(replica, str):
+        with suppress(ValueError):
+            return UUID(replica)
+    raise InvalidValue(f"a replica is named by a UUID, such as uuid.uuid4(), not {shown(replica)}.")
+
+
+def _encoded(items: Any) -> list[bytes]:
+    try:
+        return [*map(str.encode, items)]
+    except (TypeError, UnicodeEncodeError):
+        return [*map(item_bytes, items)]
+
+
+def _listed(items: Any, wanted: str) -> list[Any]:
+    if isinstance(items, (str, bytes, bytearray)) or not isinstance(items, Iterable):
+        raise InvalidValue(f"expected {wanted}, not {shown(items)}.")
+    return list(items)
+
+
+def _amount(amount: object) -> int:
+    if not isinstance(amount, Integral) or isinstance(amount, bool):
+        raise InvalidValue(
+            f"a sketch counts in whole numbers, not {shown(amount)}. Count in a smaller unit."
+        )
+    return int(amount)

@@ -1,0 +1,207 @@
+"""Making, describing, merging and removing sketches and their replicas."""
+
+import math
+import secrets
+from itertools import compress
+from typing import NamedTuple
+from uuid import UUID
+
+from dulynoted.core.durations import DurationLike, parse_duration
+from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
+from dulynoted.features import catalog
+from dulynoted.features.session import Session
+from dulynoted.features.sketches.items import parse_replica
+from dulynoted.features.sketches.shapes import Shape, shape_for, shape_of
+from dulynoted.features.sketches.target import (
+    Subject,
+    Target,
+    missing,
+    read_replicas,
+    read_shape,
+    run,
+    settle,
+    with_shape,
+)
+from dulynoted.features.sketches.transfers import Download, Upload
+from dulynoted.transport.calls import Op, command
+from dulynoted.transport.scripts import Script
+
+_CATALOG = "sketches"
+_CREATE = Script(__file__, "create")
+_CLEAR = Script(__file__, "clear")
+_EXPIRE = Script(__file__, "expire")
+
+_NAMES_PER_PIPELINE = 1000
+_NAMES_TO_TIDY = 3
+_NOW, _NEVER = 0, -1
+
+
+class SketchInfo(NamedTuple):
+    """An estimate is more than *error* × *count* too high with at most *probability*.
+
+    Both are rounded to six places, or three significant digits where that is finer.
+    """
+
+    width: int
+    depth: int
+    error: float
+    probability: float
+    count: int  # type: ignore[assignment]
+    replica_number: int
+
+
+def init_by_dim(subject: Subject, width: int, depth: int) -> Op[None]:
+    """Create the sketch with *depth* rows of *width* cells. Raise if it exists."""
+    return _init(subject, shape_of(width, depth))
+
+
+def init_by_prob(subject: Subject, error: float, probability: float) -> Op[None]:
+    """Create the sketch, to be over by more than *error* × its count with at most *probability*.
+
+    >>> words = dn.sketch("words")
+    >>> words.init_by_prob(0.001, 0.002)
+    >>> words.info()
+    SketchInfo(width=2000, depth=9, error=0.001, probability=0.001953, count=0, replica_number=0)
+    """
+    return _init(subject, shape_for(error, probability))
+
+
+def _init(subject: Subject, shape: Shape) -> Op[None]:
+    if not (yield from create(subject.session, subject.target, shape)):
+        raise InvalidOptions(
+            f"the sketch {shown(subject.target.name)} already exists. Use it, or delete it first."
+        )
+
+
+def create(session: Session, target: Target, shape: Shape, expires_ms: int = 0) -> Op[bool]:
+    """Make an empty sketch, and return whether there was none."""
+    epoch = secrets.randbits(62)
+    yield catalog.enlist(session, _CATALOG, target.name)
+    if not (yield _CREATE(target.keys, shape.width, shape.depth, epoch, expires_ms)):
+        return False
+    target.shape = shape
+    # `_delist` may have seen the name before it saw the sketch.
+    yield catalog.enlist(session, _CATALOG, target.name)
+    return True
+
+
+def info(subject: Subject) -> Op[SketchInfo]:
+    """Return the sketch's dimensions, their guarantee, its net count and its number of replicas."""
+    head = subject.target.head
+    fields = yield command("HMGET", head, "width", "depth", "added", "taken", "replicas", key=head)
+    if fields[0] is None:
+        raise missing(subject.target)
+    width, depth, added, taken, number = map(int, fields)
+    error, probability = (
+        round(exact, max(6, 2 - math.floor(math.log10(exact)))) for exact in (2 / width, 0.5**depth)
+    )
+    return SketchInfo(width, depth, error, probability, added - taken, number)
+
+
+def exists(subject: Subject) -> Op[bool]:
+    """Return whether the sketch has been created, and has not expired or been deleted."""
+    return bool((yield from _existing(subject.session, [subject.target.name])))
+
+
+def replicas(subject: Subject) -> Op[list[UUID]]:
+    """Return the replicas that have written, sorted. Writers with no name share the nil UUID."""
+    return read_replicas(subject.target)
+
+
+def clear_replica(subject: Subject, replica: UUID | str) -> Op[None]:
+    """Take out exactly what *replica* has added and merged. Raise if it has not written."""
+    target, name = subject.target, str(parse_replica(replica))
+
+    def clear(shape: Shape) -> Op[None]:
+        if (yield from run(_CLEAR, target, shape, target.writing_keys(name), name)) != [1]:
+            raise InvalidValue(
+                f"the replica {name} has not written to the sketch {shown(target.name)}. "
+                "replicas() lists those that have."
+            )
+        yield from settle(target, shape, name)
+
+    return with_shape(target, clear)
+
+
+def merge(subject: Subject, other_name: str) -> Op[None]:
+    """Add another sketch of the same dimensions to this one, as this writer's contribution.
+
+    >>> week, monday = dn.sketch("week"), dn.sketch("monday")
+    >>> _ = week.init_by_dim(100, 4), monday.init_by_dim(100, 4), monday.incrby({"a": 3})
+    >>> week.merge("monday")
+    >>> week.query("a")
+    3
+    """
+    target, source = subject.target, subject.session.handle(Target, other_name)
+    if source.name == target.name:
+        raise InvalidOptions(f"the sketch {shown(target.name)} cannot be merged into itself.")
+
+    def add_source(shape: Shape) -> Op[None]:
+        theirs = yield from read_shape(source)
+        if theirs != shape:
+            raise InvalidOptions(
+                f"the sketch {shown(source.name)} is {theirs.width} × {theirs.depth}, so it cannot "
+                f"be merged into {shown(target.name)}, which is {shape.width} × {shape.depth}. "
+                "Create both with the same dimensions."
+            )
+        download, upload = Download(source, shape), Upload(target, shape, subject.replica)
+        for first in download:
+            yield from upload.send((yield from download.part(first)))
+        yield from settle(target, shape, subject.replica)
+
+    yield from read_shape(target)
+    yield from with_shape(target, add_source)
+
+
+def expire(subject: Subject, after: DurationLike | None) -> Op[None]:
+    """Have Redis delete the sketch *after* this long from now. None keeps it."""
+    session, milliseconds = subject.session, _NEVER
+    if after is not None:
+        milliseconds = -(-parse_duration(after, "after").longest // 1000)
+    if milliseconds == _NOW:
+        raise InvalidOptions("after must be longer than zero. To remove it now, use delete.")
+    if not (yield from _set_life(subject.target, milliseconds)):
+        raise missing(subject.target)
+    # Sketches that expire leave their names behind, so each new one clears away a few.
+    key = session.keys.shared(_CATALOG)
+    sample = yield command("ZRANDMEMBER", key, _NAMES_TO_TIDY, key=key)
+    yield from _delist(session, [name.decode() for name in sample])
+
+
+def delete(subject: Subject) -> Op[bool]:
+    """Remove the sketch and its replicas, and return whether it existed."""
+    existed = yield from _set_life(subject.target, _NOW)
+    subject.target.shape = None
+    yield from _delist(subject.session, [subject.target.name])
+    return existed
+
+
+def _set_life(target: Target, milliseconds: int) -> Op[bool]:
+    while True:
+        names = list(map(str, (yield from read_replicas(target))))
+        grids = [key for name in ["pending", *names] for key in target.grid(name)]
+        outcome = yield _EXPIRE((*target.keys, *grids), milliseconds, *names)
+        if outcome >= 0:
+            return bool(outcome)
+
+
+def sketch_names(session: Session) -> Op[list[str]]:
+    """Return the name of every sketch, sorted."""
+    return (yield from _existing(session, (yield from catalog.names(session, _CATALOG))))
+
+
+def _existing(session: Session, names: list[str]) -> Op[list[str]]:
+    found: list[str] = []
+    for first in range(0, len(names), _NAMES_PER_PIPELINE):
+        some = names[first : first + _NAMES_PER_PIPELINE]
+        heads = [session.keys.of("sketch", name, "head")[0] for name in some]
+        found += compress(some, (yield [command("EXISTS", head, key=head) for head in heads]))
+    return found
+
+
+def _delist(session: Session, names: list[str]) -> Op[None]:
+    """Take off the list those of *names* that are gone, unless they are made again meanwhile."""
+    if gone := list(set(names).difference((yield from _existing(session, names)))):
+        yield [catalog.delist(session, _CATALOG, name) for name in gone]
+        back = yield from _existing(session, gone)
+        yield [catalog.enlist(session, _CATALOG, name) for name in back]

@@ -1,0 +1,116 @@
+"""A sketch's dimensions, and the cells that an item falls in."""
+
+import math
+import struct
+import sys
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from hashlib import blake2b
+from numbers import Integral, Real
+from typing import Any
+
+from dulynoted.core.errors import InvalidOptions, shown
+
+MOST_CELLS = 2**24
+MOST_DEPTH = 64
+CELL_BYTES = 8
+
+_ROWS_PER_DIGEST = 16
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Cells are numbered row by row."""
+
+    width: int
+    depth: int
+
+    @cached_property
+    def size(self) -> int:
+        return self.width * self.depth
+
+    @cached_property
+    def split(self) -> int:
+        """How many cells the first of a grid's two keys holds. lua/grids.lua says why."""
+        return (1 << ((self.size + 1).bit_length() - 1)) - 2
+
+    def cells_of(self, item: bytes) -> list[int]:
+        """Return the item's cell in each row.
+
+        >>> Shape(2000, 3).cells_of(b"a")
+        [835, 2881, 4371]
+        """
+        width, words = self.width, self._words(self._digests([item]))
+        return [first + word % width for first, word in zip(self._firsts, words, strict=False)]
+
+    def rows_of(self, items: list[bytes]) -> list[list[int]]:
+        """Return, for each row, the cell of each item."""
+        words = array("I", self._digests(items))
+        if sys.byteorder == "big":
+            words.byteswap()
+        width, stride = self.width, len(words) // len(items)
+        return [
+            [first + word % width for word in words[row::stride]]
+            for row, first in enumerate(self._firsts)
+        ]
+
+    @cached_property
+    def _firsts(self) -> range:
+        return range(0, self.size, self.width)
+
+    @cached_property
+    def _words(self) -> Any:
+        return struct.Struct(f"<{self.depth}I").unpack_from
+
+    def _digests(self, items: list[bytes]) -> bytes:
+        if self.depth <= _ROWS_PER_DIGEST:  # no salt is a salt of zero, and quicker
+            return b"".join([blake2b(item).digest() for item in items])
+        salts = [bytes([number]) for number in range(-(-self.depth // _ROWS_PER_DIGEST))]
+        return b"".join([blake2b(item, salt=salt).digest() for item in items for salt in salts])
+
+
+def shape_of(width: Any, depth: Any) -> Shape:
+    """Return the shape with these dimensions, if it is within the limits."""
+    for name, value in (("width", width), ("depth", depth)):
+        if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
+            raise InvalidOptions(f"{name} must be a whole number from 1 up, not {shown(value)}.")
+    shape = Shape(int(width), int(depth))
+    if shape.depth > MOST_DEPTH or shape.size > MOST_CELLS:
+        raise InvalidOptions(
+            f"a sketch of width {shown(width)} and depth {shown(depth)} is past the limits of "
+            f"{MOST_CELLS:,} cells and a depth of {MOST_DEPTH}. Make it smaller, or allow a larger "
+            "error or probability."
+        )
+    return shape
+
+
+def shape_for(error: Any, probability: Any) -> Shape:
+    """Return the smallest shape that is off by more than *error* with at most *probability*.
+
+    >>> shape_for(0.001, 0.002)
+    Shape(width=2000, depth=9)
+    """
+    for name, value in (("error", error), ("probability", probability)):
+        if not isinstance(value, (Real, Decimal)) or value != value or not 0 < float(value) < 1:
+            raise InvalidOptions(f"{name} must be between 0 and 1, not {shown(value)}.")
+    # By way of text, so that 2 / 0.001 is exactly 2000.
+    return shape_of(math.ceil(2 / Fraction(str(error))), math.ceil(-math.log2(probability)))
+
+
+def pack_cells(values: Iterable[int]) -> bytes:
+    """Return cells as they are stored: signed 64-bit and big-endian, which BITFIELD needs."""
+    return _big_endian(array("q", values)).tobytes()
+
+
+def unpack_cells(stored: bytes | bytearray) -> "array[int]":
+    return _big_endian(array("q", stored))
+
+
+def _big_endian(cells: "array[int]") -> "array[int]":
+    if sys.byteorder == "little":
+        cells.byteswap()
+    return cells

@@ -1,0 +1,125 @@
+"""One sketch as a client knows it, and how its scripts are called."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+from uuid import UUID
+
+from dulynoted.core.errors import InvalidValue, NotValidMetric, shown
+from dulynoted.core.names import checked_name
+from dulynoted.features.session import Session
+from dulynoted.features.sketches.items import MOST, SHARED
+from dulynoted.features.sketches.shapes import Shape
+from dulynoted.transport.buffer import Lane
+from dulynoted.transport.calls import Argument, Call, Op, command
+from dulynoted.transport.scripts import Script
+
+T = TypeVar("T")
+
+_SETTLE = Script(__file__, "settle")
+
+
+class Target:
+    """`shape` is what the client last saw, and every script checks it."""
+
+    def __init__(self, session: Session, name: str) -> None:
+        self.name = checked_name(name, "sketch's name")
+        self.home = session.keys.home("sketch", self.name)
+        self.head = self.home + b"head"
+        self.keys = (self.head, *self.grid("total"))
+        self.shape: Shape | None = None
+        self.lane: Lane | None = None
+        self._common_grids = self.grid(SHARED) + self.grid("pending")
+
+    def grid(self, name: object) -> tuple[bytes, bytes]:
+        stem = self.home + str(name).encode()
+        return stem + b":1", stem + b":2"
+
+    def writing_keys(self, replica: str) -> tuple[bytes, ...]:
+        return self.keys + self.grid(replica) + self._common_grids
+
+
+class Subject(NamedTuple):
+    """What a sketch's operations act on: which sketch, and as which replica."""
+
+    session: Session
+    target: Target
+    replica: str
+
+
+class Sums(NamedTuple):
+    """All the positive amounts added up, and all the negative ones without their signs."""
+
+    added: int
+    taken: int
+
+    def admission(self, whole: "Sums | None" = None) -> tuple[int, int, int, int]:
+        """Return `admit`'s arguments. There must be room for the *whole* that this is part of."""
+        needed = whole or self
+        if max(needed) > MOST:
+            raise InvalidValue(
+                f"the amounts come to {shown(max(needed))}, and a sketch's limit is 2^63 - 1. "
+                "Nothing was changed. Count in a larger unit."
+            )
+        return *self, MOST - needed.added, MOST - needed.taken
+
+
+class Reshaped(Exception):
+    """The sketch has been made again with other dimensions. The script changed nothing."""
+
+
+def with_shape(target: Target, operation: Callable[[Shape], Op[T]]) -> Op[T]:
+    """Run *operation* for the sketch's shape, and afresh if that turns out to have changed."""
+    while True:
+        try:
+            return (yield from operation(target.shape or (yield from read_shape(target))))
+        except Reshaped:
+            continue
+
+
+def read_shape(target: Target) -> Op[Shape]:
+    width, depth = yield command("HMGET", target.head, "width", "depth", key=target.head)
+    if width is None:
+        raise missing(target)
+    shape = target.shape = Shape(int(width), int(depth))
+    return shape
+
+
+def run(
+    script: Script,
+    target: Target,
+    shape: Shape,
+    keys: tuple[bytes, ...],
+    *arguments: Argument,
+    meanwhile: Callable[[], object] | None = None,
+) -> Op[list[Any]]:
+    """Return what follows 'done' in a script's reply, having finished any pending work first."""
+    while True:
+        reply = yield Call(script, keys, (shape.width, shape.depth, *arguments), meanwhile)
+        if reply[0] == b"done":
+            rest: list[Any] = reply[1:]
+            return rest
+        if reply[0] != b"unsettled":
+            target.shape = None
+            raise Reshaped if reply[0] == b"reshaped" else missing(target)
+        yield from settle(target, shape, reply[1].decode())
+
+
+def settle(target: Target, shape: Shape, replica: str) -> Op[None]:
+    """Finish adding the pending grid, if there is one. *replica* is a guess at whose it is."""
+    while True:
+        reply = yield _SETTLE(target.writing_keys(replica), shape.width, shape.depth, replica)
+        if reply[0] == b"done":
+            return
+        replica = reply[1].decode()
+
+
+def missing(target: Target) -> NotValidMetric:
+    return NotValidMetric(
+        f"the sketch {shown(target.name)} does not exist. "
+        "Create it with init_by_dim or init_by_prob."
+    )
+
+
+def read_replicas(target: Target) -> Op[list[UUID]]:
+    fields = yield command("HKEYS", target.head, key=target.head)
+    return sorted(UUID(field[6:].decode()) for field in fields if field.startswith(b"added:"))
