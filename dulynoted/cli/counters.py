@@ -1,0 +1,149 @@
+"""`dulynoted counter`."""
+
+from decimal import Decimal
+from typing import Any
+
+import click
+
+from dulynoted import DulyNoted
+from dulynoted.cli.drawing import print_chart
+from dulynoted.cli.options import json_option, open_client, pass_client
+from dulynoted.cli.output import print_data, print_json, print_lines, print_table, printable
+from dulynoted.core.errors import shown
+from dulynoted.features.counters.clauses import parse_amount, parse_clauses
+from dulynoted.features.counters.readings import AGGREGATES, Readings
+
+_at_option = click.option("--at", metavar="TIME", help="A date or time. Default: now.")
+_amount_argument = click.argument("amount", default="1", type=parse_amount)
+_NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
+
+
+@click.group("counter")
+def counter_command() -> None:
+    """Keep exact running totals, by day, hour or minute."""
+
+
+@counter_command.command(context_settings=_NEGATIVE_NUMBERS)
+@click.argument("label")
+@_amount_argument
+@_at_option
+@json_option
+@pass_client
+def increment(dn: DulyNoted, label: str, amount: Decimal, at: str | None, as_json: bool) -> None:
+    """Add AMOUNT, or 1, and print the new value."""
+    print_json(dn.counters.increment(label, amount, at))
+
+
+@counter_command.command(context_settings=_NEGATIVE_NUMBERS)
+@click.argument("label")
+@_amount_argument
+@_at_option
+@json_option
+@pass_client
+def decrement(dn: DulyNoted, label: str, amount: Decimal, at: str | None, as_json: bool) -> None:
+    """Subtract AMOUNT, or 1, and print the new value."""
+    print_json(dn.counters.decrement(label, amount, at))
+
+
+@counter_command.command()
+@click.argument("label")
+@_at_option
+@json_option
+@pass_client
+def get(dn: DulyNoted, label: str, at: str | None, as_json: bool) -> None:
+    """Print a counter's value."""
+    print_json(dn.counters.get(label, at))
+
+
+@counter_command.command()
+@click.argument("label")
+@_at_option
+@json_option
+@pass_client
+def read(dn: DulyNoted, label: str, at: str | None, as_json: bool) -> None:
+    """Print a counter's value with its min, max, last and delta."""
+    reading = dn.counters.read(label, at)
+    if as_json:
+        print_json(reading._asdict())
+    else:
+        _print_readings(Readings([reading], AGGREGATES))
+
+
+@counter_command.command()
+@click.option("--interval", multiple=True, metavar="TEST", help="Such as 2025-03-01..2025-03-31.")
+@click.option("--label", multiple=True, metavar="TEST", help="Such as points or '~^user:'.")
+@click.option("--value", multiple=True, metavar="TEST", help="Such as 1,2,3 or '>=100'.")
+@click.option("--aggregate", multiple=True, metavar="NAME", help="min, max, last, delta or all.")
+@json_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@pass_client
+def select(dn: DulyNoted, as_json: bool, as_csv: bool, **tests: Any) -> None:
+    """Print the readings that match.
+
+    A test is an operand, perhaps after one of = != > >= < <= ~. Intervals and values also take A,B
+    and LOW..HIGH. Of repeated tests, a reading must pass all with != or an ordering, and any one
+    of the others.
+    """
+    if as_json and as_csv:
+        raise click.UsageError("give --json or --csv, not both.")
+    readings = dn.counters.select(**parse_clauses(**tests))
+    if as_json:
+        click.echo(readings.to_json())
+    elif as_csv:
+        print_data(readings.to_csv())
+    else:
+        _print_readings(readings)
+
+
+@counter_command.command()
+@click.argument("label")
+@click.option("--step", metavar="STEP", help="Such as week. Default: the counter's interval.")
+@click.option("--stat", default="value", metavar="NAME", help="value, min or max.")
+@click.option("--from", "time_start", metavar="TIME", help="The start, which is included.")
+@click.option("--to", "time_end", metavar="TIME", help="The end. A date includes that whole day.")
+@click.option("--last", metavar="DURATION", help="Such as 90m or 7d.")
+@json_option
+@pass_client
+def chart(dn: DulyNoted, label: str, as_json: bool, **options: Any) -> None:
+    """Draw a counter's history."""
+    history = dn.counters.chart(label, **options)
+    if as_json:
+        click.echo(history.to_json())
+    else:
+        print_chart(history)
+
+
+@counter_command.command()
+@click.argument("label")
+@click.option("--interval", default="day", metavar="NAME", help="day, hour or minute.")
+@click.option("--tz", metavar="ZONE", help="Default: the zone already stored, or else UTC.")
+@click.option("--expire-after", metavar="DURATION", help="Such as 90d. Default: never.")
+def configure(label: str, interval: str, tz: str | None, expire_after: str | None) -> None:
+    """Store a counter's interval, zone and expiry."""
+    zone = tz or click.get_current_context().obj.tz
+    open_client().counters.configure(label, interval, tz=zone, expire_after=expire_after)
+
+
+@counter_command.command("list")
+@json_option
+@pass_client
+def list_labels(dn: DulyNoted, as_json: bool) -> None:
+    """Print every label."""
+    labels = dn.counters.labels()
+    if as_json:
+        print_json(labels)
+    else:
+        print_lines(f"{printable(label)}\n" for label in labels)
+
+
+@counter_command.command()
+@click.argument("label")
+@pass_client
+def delete(dn: DulyNoted, label: str) -> None:
+    """Remove a counter's values and settings."""
+    if not dn.counters.delete(label):
+        raise click.ClickException(f"there is no counter {shown(label)}.")
+
+
+def _print_readings(readings: Readings) -> None:
+    print_table(readings.columns, [list(row.values()) for row in readings.to_rows()])
