@@ -1,8 +1,7 @@
 """The buffer: writes that wait in memory for a background thread to send them in batches.
 
-Writes queue in *lanes*, one for each metric, counter, sketch or stream. A lane sends in order.
-When Redis is unavailable it keeps its operation parked at the call that failed, and later yields
-that same call again, so the receipt makes it count once. Other lanes carry on meanwhile.
+Writes queue in *lanes*, one for each metric, counter, sketch or stream. A lane sends in order, one
+parcel at a time. While its parcel cannot be delivered, other lanes carry on.
 """
 
 import logging
@@ -10,32 +9,37 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
-from dulynoted.core.errors import BufferFull, StoreError, Unavailable
+from dulynoted.core.errors import BufferFull, DulyNotedError, StoreError, Unavailable
 from dulynoted.core.keys import owner_of
-from dulynoted.transport.calls import Op, Request
+from dulynoted.transport import exits
+from dulynoted.transport.calls import Op, ask
 from dulynoted.transport.drivers import BlockingDriver
-from dulynoted.transport.exits import before_exit
 from dulynoted.transport.forks import notify_after_fork
+from dulynoted.transport.parcels import Parcel, send_together
 
 log = logging.getLogger("dulynoted")
 
-_LONGEST_OUTAGE = 24 * 3600  # seconds after which a batch in doubt is still known to be a repeat
+_LONGEST_OUTAGE = 24 * 3600  # seconds for which a parcel in doubt is still known to be a repeat
 _BATCH = 4096  # writes
 _WAKE_AT = 1024  # writes
 _MAX_AGE = 0.1  # seconds
-_RETRY_AFTER = 0.25  # seconds
+_RETRY_AFTER = 0.2  # seconds
 _IDLE_AFTER = 5  # seconds with nothing to send, after which the thread ends
+_TIDY_EVERY = 60  # seconds
 _LOG_EVERY = 60  # seconds
-
-_running: set["Buffer"] = set()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Lane:
-    """Where writes go. *send* returns the error of each write that it alone had to refuse."""
+    """Where writes go. *send* returns the error of each write that it alone had to refuse.
+
+    Lanes with the same *home* are one lane, so either's *send* must do for the other's writes.
+    """
 
     home: bytes
     send: Callable[[list[Any]], Op[list[Exception] | None]]
@@ -53,11 +57,9 @@ class BufferStatus(NamedTuple):
 class _Queue:
     lane: Lane
     waiting: list[Any] = field(default_factory=list)
-    added: int = 0
+    taken: int = 0  # into parcels
     finished: int = 0
-    operation: Op[list[Exception] | None] | None = None
-    request: Request | None = None  # the one that `operation` is parked at
-    in_flight: int = 0
+    parcel: Parcel | None = None
     failure: Unavailable | None = None
 
 
@@ -66,21 +68,23 @@ class Buffer:
         self._driver = driver
         driver.courier.keep_receipts(_LONGEST_OUTAGE)
         self._capacity = capacity
+        self._crowded_at = capacity // 2
+        self._wake_at = min(_WAKE_AT, capacity // 4)
         self.after_fork()
         notify_after_fork(self)
 
     def after_fork(self) -> None:
         """Start empty: what the parent queued is the parent's to send."""
-        _running.discard(self)
         self._arrivals: deque[tuple[Lane, Any]] = deque()  # so that adding takes no lock
         self._queues: dict[bytes, _Queue] = {}
-        self._held = self._sent = self._refused = 0
+        self._held = self._sent = self._refused = self._reported = 0
         self._refusal: Exception | None = None
-        self._reported = 0
         self._logged_at: dict[str, float] = {}
+        self._retry_at = 0.0
+        self._sending = self._closing = False
+        # Both can be entered again by a signal handler, which an `Event` cannot.
         self._changed = threading.Condition()
-        self._wake = threading.Event()
-        self._sending = False
+        self._wake: SimpleQueue[None] = SimpleQueue()
 
     @property
     def queued(self) -> int:
@@ -92,172 +96,183 @@ class Buffer:
 
     def add(self, lane: Lane, write: Any) -> None:
         arrivals = self._arrivals
-        if len(arrivals) + self._held >= self._capacity:
-            with self._changed:
-                self._refused += 1
-                self._reported += 1
-            raise BufferFull(
-                f"the buffer holds its limit of {self._capacity:,} unsent writes, so this one was "
-                "not taken. Check that Redis is up, call flush(), or raise buffer_size."
-            )
+        arrived = len(arrivals)
+        if arrived + self._held >= self._crowded_at:
+            self._make_room()
         arrivals.append((lane, write))
         if not self._sending:
             self._start()
-        elif len(arrivals) == _WAKE_AT:
-            self._wake.set()
+        elif arrived == self._wake_at:
+            self._wake.put(None)
+
+    def _make_room(self) -> None:
+        if self.queued >= self._capacity:
+            with self._changed:  # without it, writes that are being gathered count twice
+                if self.queued >= self._capacity:
+                    self._refused += 1
+                    self._reported += 1
+                    raise BufferFull(
+                        f"the buffer holds its limit of {self._capacity:,} unsent writes, so this "
+                        "one was not taken. Check that Redis is up, call flush(), or raise "
+                        "buffer_size."
+                    )
+        if len(self._arrivals) % 8 == 0 and time.monotonic() > self._retry_at + _RETRY_AFTER:
+            time.sleep(0)  # a caller that never lets go of the GIL would starve the sender
 
     def flush(self, timeout: float) -> None:
         """Wait until everything added so far is sent. Raise if any is not, or was refused."""
         self._wait(timeout, lambda queue: True)
+        self._report_refusals()
+
+    def settle(self, key: bytes, timeout: float) -> None:
+        """Flush before a call on *key*, without waiting for other lanes that are failing."""
+        if owner_of(key) == "store":  # a list of names, which any lane may add to
+            self._wait(timeout, lambda queue: True)
+        else:
+            self._wait(timeout, lambda queue: not queue.failure or key.startswith(queue.lane.home))
+
+    def close(self, timeout: float) -> None:
+        """Flush for the last time: what stays unsent is dropped, and the error counts it."""
+        deadline = time.monotonic() + timeout
+        with self._changed:
+            try:
+                self._wait(timeout, lambda queue: True)
+            except Unavailable as error:
+                self._gather()
+                error.add_note(f"The buffer dropped {self._held:,} writes as it closed.")
+                self._refused += self._held
+                self._reported += self._held
+                self._held, self._queues = 0, {}
+                raise
+            finally:
+                self._closing = self._sending
+                self._wake.put(None)
+            self._changed.wait_for(lambda: not self._closing, deadline - time.monotonic())
+        self._report_refusals()
+
+    def _report_refusals(self) -> None:
         with self._changed:
             refused, self._reported = self._refused - self._reported, self._refused
         if refused:
             raise StoreError(f"{refused:,} buffered writes were refused. The last: {self._refusal}")
 
-    def settle(self, key: bytes, timeout: float) -> None:
-        """Flush before a call on *key*, without waiting for other lanes that are failing."""
-        self._wait(timeout, lambda queue: not queue.failure or key.startswith(queue.lane.home))
-
-    def close(self, timeout: float) -> None:
-        """Flush for the last time: what stays unsent is dropped, and the error counts it."""
-        # A process that forks for each job would otherwise leave a day's worth of receipts.
-        courier = self._driver.courier
-        courier.keep_receipts(timeout)
-        try:
-            self.flush(timeout)
-        finally:
-            courier.keep_receipts(_LONGEST_OUTAGE)
-            with self._changed:
-                self._gather()
-                self._refused += self._held
-                self._reported, self._held, self._queues = self._refused, 0, {}
-            self._wake.set()
-            self._driver.close()
-
     def _wait(self, timeout: float, matters: Callable[[_Queue], bool]) -> None:
         with self._changed:
             self._gather()
-            goals = [(queue, queue.added) for queue in self._queues.values()]
+            goals = [(queue, queue.taken + len(queue.waiting)) for queue in self._queues.values()]
 
             def unsent() -> int:
                 return sum(max(0, goal - q.finished) for q, goal in goals if matters(q))
 
-            self._wake.set()
+            self._wake.put(None)
             if not self._changed.wait_for(lambda: not unsent(), timeout):
                 causes = [queue.failure for queue, _ in goals if queue.failure]
                 raise Unavailable(
-                    f"{unsent():,} buffered writes are still unsent after {timeout:g} s. "
+                    f"{unsent():,} buffered writes are still unsent after {round(timeout, 2):g} s. "
                     f"{causes[0] if causes else 'Redis has not answered yet.'}"
                 )
 
-    def _start(self) -> None:
-        with self._changed:
-            if not self._sending:
-                self._sending = True
-                _running.add(self)
-                before_exit(_close_all)
-                threading.Thread(target=self._send_forever, name="dulynoted", daemon=True).start()
-
-    def _send_forever(self) -> None:
-        busy_at = time.monotonic()
-        queues: list[_Queue] = []
-        while True:
-            if not any(queue.waiting and not queue.failure for queue in queues):
-                self._wake.wait(_RETRY_AFTER if any(q.failure for q in queues) else _MAX_AGE)
-                self._wake.clear()
-            with self._changed:
-                self._gather()
-                queues = list(self._queues.values())
-                if not queues and time.monotonic() - busy_at > _IDLE_AFTER:
-                    # In this order, a write that comes now is seen here or starts a new thread.
-                    self._sending = False
-                    if not self._arrivals:
-                        _running.discard(self)
-                        return
-                    self._sending = True
-            for queue in queues:
-                self._send(queue)
-                busy_at = time.monotonic()
-
     def _gather(self) -> None:
-        arrived = len(self._arrivals)
+        arrived, take, last = len(self._arrivals), self._arrivals.popleft, None
         self._held += arrived
         for _ in range(arrived):
-            lane, write = self._arrivals.popleft()
-            queue = self._queues.get(lane.home) or self._queues.setdefault(lane.home, _Queue(lane))
-            queue.waiting.append(write)
-            queue.added += 1
+            lane, write = take()
+            if lane is not last:
+                if lane.home not in self._queues:
+                    self._queues[lane.home] = _Queue(lane)
+                last, waiting = lane, self._queues[lane.home].waiting
+            waiting.append(write)
 
-    def _send(self, queue: _Queue) -> None:
-        try:
-            if queue.operation is None:
-                with self._changed:
-                    batch, queue.waiting = queue.waiting[:_BATCH], queue.waiting[_BATCH:]
-                queue.in_flight, queue.request = len(batch), None
-                queue.operation = queue.lane.send(batch)
-            refusals = self._driver.run(_resume(queue, queue.operation)) or []
-        except Unavailable as error:
-            if queue.request is not None:
-                with self._changed:
-                    queue.failure = error
-                    self._changed.notify_all()
-                self._log("outage", f"{self.queued:,} buffered writes are waiting. {error}")
-                return
-            refusals = [error] * queue.in_flight
-        except Exception as error:
-            refusals = [error] * queue.in_flight
-        self._finish(queue, refusals)
-
-    def _finish(self, queue: _Queue, refusals: list[Exception]) -> None:
+    def _start(self) -> None:
         with self._changed:
-            if self._queues.get(queue.lane.home) is not queue:
-                return  # `close` has given up on it
-            queue.operation = queue.failure = None
-            queue.finished += queue.in_flight
-            self._held -= queue.in_flight
-            self._sent += queue.in_flight - len(refusals)
-            self._refused += len(refusals)
-            if refusals:
-                self._refusal = refusals[-1]
-                self._log(
-                    "refusal",
-                    f"{len(refusals):,} buffered writes to {owner_of(queue.lane.home)} were "
-                    f"refused ({self._refused:,} in all so far): {self._refusal}",
-                )
-            if not queue.waiting:
-                del self._queues[queue.lane.home]
+            if self._sending:
+                return
+            threading.Thread(target=self._send_until_idle, name="dulynoted", daemon=True).start()
+            self._sending = True
+        exits.close_at_exit(self, self._driver.courier.timeout)
+
+    def _send_until_idle(self) -> None:
+        busy_at = tidied_at = time.monotonic()
+        has_backlog = False
+        while True:
+            with suppress(Empty):
+                self._wake.get(block=not has_backlog, timeout=_MAX_AGE)
+                while True:
+                    self._wake.get_nowait()
+            with self._changed:
+                self._gather()
+                queues, closing = list(self._queues.values()), self._closing
+            failing = [queue for queue in queues if queue.failure]
+            self._send([queue for queue in queues if not queue.failure])
+            if time.monotonic() >= self._retry_at:
+                self._send(failing)
+            has_backlog = any(queue.waiting and not queue.failure for queue in queues)
+            now = time.monotonic()
+            busy_at = now if queues else busy_at
+            is_done = closing or now - busy_at > _IDLE_AFTER
+            if is_done or now - tidied_at > _TIDY_EVERY:
+                self._release_receipts()
+                tidied_at = now
+            if is_done and self._stop():
+                return
+
+    def _release_receipts(self) -> None:
+        # A process that forks for each job would otherwise leave a day's worth of them.
+        with suppress(DulyNotedError):
+            self._driver.run(ask(self._driver.courier.release_receipts()))
+
+    def _stop(self) -> bool:
+        """Disconnect, and return whether the thread may end."""
+        self._driver.close()
+        with self._changed:
+            # In this order, a write that comes now is seen here or starts a new thread.
+            self._sending = self._closing = False
+            self._sending = bool(self.queued)
             self._changed.notify_all()
+            if not self._sending:
+                exits.forget(self)
+            return not self._sending
+
+    def _send(self, queues: list[_Queue]) -> None:
+        parcels = [queue.parcel or self._pack(queue) for queue in queues]
+        send_together(self._driver, parcels)
+        with self._changed:
+            for queue, parcel in zip(queues, parcels, strict=True):
+                if self._queues.get(queue.lane.home) is queue:  # or else `close` gave up on it
+                    self._account(queue, parcel)
+            self._changed.notify_all()
+
+    def _pack(self, queue: _Queue) -> Parcel:
+        with self._changed:
+            batch = queue.waiting[:_BATCH]
+            del queue.waiting[:_BATCH]
+            queue.taken += len(batch)
+        queue.parcel = Parcel(queue.lane.send, batch)
+        return queue.parcel
+
+    def _account(self, queue: _Queue, parcel: Parcel) -> None:
+        queue.failure, refusals = parcel.failure, parcel.refusals
+        if refusals is None:
+            self._retry_at = time.monotonic() + _RETRY_AFTER
+            self._log("outage", f"{self.queued:,} buffered writes are waiting. {parcel.failure}")
+            return
+        queue.parcel = None
+        queue.finished += parcel.size
+        self._held -= parcel.size
+        self._sent += parcel.size - len(refusals)
+        self._refused += len(refusals)
+        if not queue.waiting:
+            del self._queues[queue.lane.home]
+        if refusals:
+            self._refusal = refusals[-1]
+            self._log(
+                "refusal",
+                f"{len(refusals):,} buffered writes to {owner_of(queue.lane.home)} were "
+                f"refused ({self._refused:,} in all so far): {self._refusal}",
+            )
 
     def _log(self, topic: str, message: str) -> None:
         now = time.monotonic()
         if now - self._logged_at.get(topic, -_LOG_EVERY) >= _LOG_EVERY:
             self._logged_at[topic] = now
             log.warning("%s", message)
-
-
-def _resume(queue: _Queue, operation: Op[list[Exception] | None]) -> Op[list[Exception] | None]:
-    """Run *operation* from where it is parked. `Unavailable` leaves it parked, unaware."""
-    try:
-        if queue.request is None:
-            queue.request = next(operation)
-        while True:
-            resume: Callable[[Any], Request] = operation.send
-            try:
-                reply = yield queue.request
-            except Unavailable:
-                raise
-            except Exception as error:
-                resume, reply = operation.throw, error
-            queue.request = None
-            queue.request = resume(reply)
-    except StopIteration as stop:
-        refusals: list[Exception] | None = stop.value
-        return refusals
-
-
-def _close_all() -> None:
-    for buffer in list(_running):
-        try:
-            buffer.close(buffer._driver.courier.timeout)
-        except (Unavailable, StoreError) as error:
-            log.error("Writes are lost at exit: %s", error)

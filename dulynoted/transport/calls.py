@@ -39,6 +39,11 @@ class Call:
     writer: "Writer | None" = None
     reply: Any = UNANSWERED
 
+    def answer(self, reply: Any) -> None:
+        self.reply = reply
+        if self.writer:
+            self.writer.give_back()
+
 
 def command(*arguments: Argument, key: bytes) -> Call:
     """Return a plain command for the server that holds *key*. It must be harmless to repeat."""
@@ -82,17 +87,26 @@ Feed = Generator[Request | Emit[T], Any, None]
 """An operation that the user iterates over, for its Ts."""
 
 
+def ask(request: Request) -> Op[Any]:
+    """Return an operation that makes one request, and returns its reply."""
+    return (yield request)
+
+
 def collect(feed: Feed[T]) -> Op[list[T]]:
     """Run *feed* inside another operation, and return all that it emits."""
     items: list[T] = []
+    resume: Callable[[Any], Request | Emit[T]] = feed.send
     reply = None
     while True:
         try:
-            request = feed.send(reply)
+            request = resume(reply)
         except StopIteration:
             return items
+        resume, reply = feed.send, None
         if isinstance(request, Emit):
             items += request.items
-            reply = None
-        else:
+            continue
+        try:
             reply = yield request
+        except Exception as error:
+            resume, reply = feed.throw, error

@@ -5,22 +5,26 @@ from collections.abc import Generator
 from typing import Any
 
 import redis
-from redis.exceptions import AskError, MovedError, NoScriptError
+from redis.exceptions import AskError, MovedError, NoScriptError, ResponseError
 
 from dulynoted.core.errors import Unavailable
-from dulynoted.transport.calls import UNANSWERED, Argument, Call, Offload, Pause
+from dulynoted.transport.calls import UNANSWERED, Argument, Call, Offload, Pause, command
 from dulynoted.transport.failures import for_user, is_transient
 from dulynoted.transport.receipts import Writers
 from dulynoted.transport.routes import Route
 from dulynoted.transport.servers import Exchange, Server
 
 Delivery = Generator[Exchange | Pause | Offload, Any, None]
+Command = tuple[Argument, ...]
 
 _RECEIPT_MARGIN = 60  # seconds by which a receipt outlives the last try
 
 
 class Courier:
-    """Sets each call's `reply`, or raises. It keeps trying for *patience* seconds."""
+    """Sets each call's `reply`, or raises. It keeps trying for *patience* seconds.
+
+    A call that Redis refuses for good is answered too, with the error for the user.
+    """
 
     def __init__(
         self,
@@ -34,14 +38,20 @@ class Courier:
         self.timeout = timeout
         self.replicas = replicas
         # Short enough that a reply which never comes leaves time to ask again.
-        self.attempt_timeout = timeout / 2.5
+        self.attempt_timeout = timeout / 3
         self._patience = timeout if patience is None else patience
         self._writers = Writers()
         self.keep_receipts(timeout)
 
     def keep_receipts(self, seconds: float) -> None:
         """Make calls safe to send again for this long."""
-        self._receipt_ms = int(1000 * (seconds + self.timeout + _RECEIPT_MARGIN))
+        self._resend_for = seconds + self.timeout
+        self._receipt_ms = b"%d" % (1000 * (self._resend_for + _RECEIPT_MARGIN))
+
+    def release_receipts(self) -> list[Call]:
+        """Return calls that let the receipts of answered calls lapse soon."""
+        receipts = self._writers.retire()
+        return [command("PEXPIRE", key, 1000 * _RECEIPT_MARGIN, key=key) for key in receipts]
 
     def deliver(self, calls: list[Call]) -> Delivery:
         started = time.monotonic()
@@ -49,17 +59,18 @@ class Courier:
             try:
                 yield from self._attempt(calls)
             except redis.RedisError as error:
-                if not is_transient(error):
+                # A process that was suspended may have outlived its receipts.
+                if not is_transient(error) or time.monotonic() - started > self._resend_for:
                     raise
                 yield from self._keep_trying(calls, started + self._patience)
         except redis.RedisError as error:
-            if is_transient(error):
-                self.route.known = False
-                raise Unavailable(
-                    f"Redis at {self.route} is unavailable, after trying for "
-                    f"{time.monotonic() - started:.1f} s: {error}"
-                ) from error
-            raise for_user(error, calls[0].keys[0], self.route) from error
+            self.route.known = False
+            if not is_transient(error):
+                raise for_user(error, calls[0].keys[0], self.route) from error
+            raise Unavailable(
+                f"Redis at {self.route} is unavailable, after trying for "
+                f"{time.monotonic() - started:.1f} s: {error}"
+            ) from error
 
     def _keep_trying(self, calls: list[Call], deadline: float) -> Delivery:
         import tenacity
@@ -67,8 +78,8 @@ class Courier:
         pauses: list[float] = []
         for attempt in tenacity.Retrying(
             retry=tenacity.retry_if_exception(is_transient),
-            wait=tenacity.wait_random_exponential(0.02, max=0.5),
-            stop=tenacity.stop_after_delay(deadline - time.monotonic()),
+            wait=tenacity.wait_random_exponential(0.02, max=min(0.5, self.timeout / 10)),
+            stop=tenacity.stop_before_delay(deadline - time.monotonic()),
             sleep=pauses.append,
             reraise=True,
         ):
@@ -79,55 +90,85 @@ class Courier:
                 yield from self._attempt(calls)
 
     def _attempt(self, calls: list[Call]) -> Delivery:
-        if not self.route.known:
-            yield from self.route.discover()
+        """Try each unanswered call, even if another fails. Then raise the first failure."""
+        route = self.route
         by_server: dict[Server, list[Call]] = {}
         for call in calls:
             if call.reply is UNANSWERED:
-                by_server.setdefault(self.route.server_for(call.keys[0]), []).append(call)
+                if not by_server and not route.known:
+                    yield from route.discover()
+                by_server.setdefault(route.server_for(call.keys[0]), []).append(call)
+        failures: list[Exception] = []
         for server, batch in by_server.items():
-            replies = yield from self._exchange(server, batch, list(map(self._command, batch)))
-            for call, reply in zip(batch, replies, strict=True):
-                if isinstance(reply, redis.ResponseError):
-                    reply = yield from self._recover(server, call, reply)
-                call.reply = reply
-                if call.writer:
-                    self._writers.give_back(call.writer)
+            try:
+                replies = yield self._exchange(server, batch, [*map(self._command, batch)])
+                if errors := self._accept(batch, replies):
+                    failures += yield from self._recover(server, errors)
+            except redis.RedisError as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
 
-    def _exchange(
-        self, server: Server, calls: list[Call], commands: list[tuple[Argument, ...]]
-    ) -> Generator[Exchange, Any, Any]:
-        if not (self.replicas and any(call.script and call.script.writes for call in calls)):
-            return (yield Exchange(server, commands, calls[0].meanwhile))
-        wait = ("WAIT", self.replicas, max(1, int(500 * self.attempt_timeout)))
-        *replies, confirmed = yield Exchange(server, [*commands, wait], calls[0].meanwhile)
-        if isinstance(confirmed, redis.ResponseError):
+    def _exchange(self, server: Server, calls: list[Call], commands: list[Command]) -> Exchange:
+        if self.replicas and any(call.script and call.script.writes for call in calls):
+            commands.append(("WAIT", self.replicas, max(1, int(500 * self.attempt_timeout))))
+        return Exchange(server, commands, calls[0].meanwhile)
+
+    def _accept(self, calls: list[Call], replies: list[Any]) -> dict[Call, ResponseError]:
+        """Answer *calls*, except those that got an error, which are returned."""
+        if len(replies) > len(calls):
+            self._check_replicated(replies.pop())
+        errors = {}
+        for call, reply in zip(calls, replies):  # noqa: B905 (strict= doubles its cost)
+            if isinstance(reply, ResponseError):
+                errors[call] = reply
+            else:
+                call.answer(reply)
+        return errors
+
+    def _check_replicated(self, confirmed: int | ResponseError) -> None:
+        if isinstance(confirmed, ResponseError):
             raise confirmed
         if confirmed < self.replicas:
-            raise redis.TimeoutError(f"{confirmed} of {self.replicas} replicas confirmed the write")
-        return replies
+            raise redis.TimeoutError(
+                f"{confirmed} of {self.replicas} replicas confirmed the write, "
+                "which the primary may hold."
+            )
 
     def _recover(
-        self, server: Server, call: Call, error: redis.ResponseError
-    ) -> Generator[Exchange, Any, Any]:
-        """Return the reply to a call whose script was not loaded, or whose slot is moving."""
-        reply: Any = error
-        if isinstance(reply, NoScriptError):
-            (reply,) = yield from self._exchange(server, [call], [self._command(call, load=True)])
-        if isinstance(reply, AskError) and not isinstance(reply, MovedError):
-            asked = [("ASKING",), self._command(call, load=True)]
-            _, reply = yield from self._exchange(self.route.peer(*reply.node_addr), [call], asked)
-        if isinstance(reply, redis.ResponseError):
-            raise reply if is_transient(reply) else for_user(reply, call.keys[0], self.route)
-        return reply
+        self, server: Server, errors: dict[Call, ResponseError]
+    ) -> Generator[Exchange, Any, list[Exception]]:
+        """Load missing scripts, follow moving slots, and return the failures that may pass."""
+        if unloaded := [call for call, error in errors.items() if isinstance(error, NoScriptError)]:
+            firsts = {call.script: call for call in reversed(unloaded)}
+            commands = [self._command(call, load=firsts[call.script] is call) for call in unloaded]
+            errors |= self._accept(unloaded, (yield self._exchange(server, unloaded, commands)))
+        for call, error in list(errors.items()):
+            if isinstance(error, AskError):
+                target = self.route.peer(*error.node_addr)
+                if not isinstance(error, MovedError):
+                    asked = [("ASKING",), self._command(call, load=True)]
+                    _, *replies = yield self._exchange(target, [call], asked)
+                    errors |= self._accept([call], replies)
+        failures: list[Exception] = []
+        for call, error in errors.items():
+            if call.reply is not UNANSWERED:
+                continue
+            if is_transient(error):
+                failures.append(error)
+            elif isinstance(refusal := for_user(error, call.keys[0], self.route), Unavailable):
+                failures.append(refusal)
+            else:
+                call.answer(refusal)
+        return failures
 
-    def _command(self, call: Call, *, load: bool = False) -> tuple[Argument, ...]:
+    def _command(self, call: Call, load: bool = False) -> Command:
         script, keys = call.script, call.keys
         if script is None:
             return call.arguments
-        verb = ("EVAL", script.source) if load else (b"EVALSHA", script.sha)
+        verb = (b"EVAL", script.source) if load else (b"EVALSHA", script.sha)
         if not script.keeps_receipt:
             return (*verb, len(keys), *keys, *call.arguments)
-        writer = call.writer = call.writer or self._writers.borrow()
-        receipt, stamp = writer.receipt(keys[0]), (writer.call_number, self._receipt_ms)
-        return (*verb, len(keys) + 1, *keys, receipt, *call.arguments, *stamp)
+        writer = call.writer = call.writer or self._writers.borrow(keys[0])
+        stamp = writer.call_number, self._receipt_ms
+        return (*verb, len(keys) + 1, *keys, writer.receipt, *call.arguments, *stamp)

@@ -21,53 +21,69 @@ Prelude = Callable[[Call], Op[None] | None]
 Step = Exchange | Pause | Offload | Take | Emit[Any]
 Steps = Generator[Step, Any, T]
 
+_START: list[Call] = []  # stands for the request of an operation that has not begun
+
+# A forked child must never close these: it shares their event loops' selectors with its parent.
+_inherited: list[object] = []
+
 
 class _Driver:
     def __init__(self, courier: Courier, prelude: Prelude | None = None) -> None:
         self.courier = courier
         self._prelude = prelude
-        self.after_fork()
+        self._pools: dict[Any, Any] = {}
         notify_after_fork(self)
 
     def after_fork(self) -> None:
         raise NotImplementedError
 
-    def _steps(self, operation: Generator[Any, Any, T], prelude: Prelude | None) -> Steps[T]:
-        """Run *operation*, with its calls turned into the I/O that delivers them."""
-        resume: Callable[[Any], Any] = operation.send
-        reply: Any = None
+    def _steps(
+        self, operation: Generator[Any, Any, T], request: Any, prelude: Prelude | None
+    ) -> Steps[T]:
+        """Run *operation* on from *request*, with its calls turned into the I/O that they need."""
         while True:
+            resume: Callable[[Any], Any] = operation.send
+            calls = [request] if type(request) is Call else request
+            try:
+                if type(calls) is not list:
+                    reply = yield request
+                elif calls:
+                    if prelude and (before := prelude(calls[0])):
+                        yield from self._steps(before, _START, None)
+                    prelude = None
+                    yield from self.courier.deliver(calls)
+                    for call in calls:
+                        if isinstance(call.reply, Exception):
+                            raise call.reply
+                    reply = [call.reply for call in calls] if calls is request else request.reply
+                else:
+                    reply = None if request is _START else []
+            except Exception as error:
+                resume, reply = operation.throw, error
             try:
                 request = resume(reply)
             except StopIteration as stop:
                 result: T = stop.value
                 return result
-            resume = operation.send
-            calls = [request] if type(request) is Call else request
-            try:
-                if type(calls) is not list:
-                    reply = yield request
-                    continue
-                if prelude and calls:
-                    if before := prelude(calls[0]):
-                        yield from self._steps(before, None)
-                    prelude = None
-                yield from self.courier.deliver(calls)
-                reply = [call.reply for call in calls] if calls is request else request.reply
-            except Exception as error:
-                resume, reply = operation.throw, error
 
 
 class BlockingDriver(_Driver):
+    _pools: dict[Server, BlockingPool]
+
     def after_fork(self) -> None:
-        self._pools: dict[Server, BlockingPool] = {}
+        self._pools = {}
 
     def run(self, operation: Op[T]) -> T:
-        result: T = self._advance(self._steps(operation, self._prelude))
+        try:
+            request = next(operation)
+        except StopIteration as stop:  # a buffered write, which should cost next to nothing
+            result: T = stop.value
+        else:
+            result = self._advance(self._steps(operation, request, self._prelude))
         return result
 
     def iterate(self, feed: Feed[T]) -> Iterator[T]:
-        steps = self._steps(feed, self._prelude)
+        steps = self._steps(feed, _START, self._prelude)
         while emitted := self._advance(steps):
             yield from emitted.items
 
@@ -106,15 +122,23 @@ class BlockingDriver(_Driver):
 
 
 class AsyncioDriver(_Driver):
+    _pools: dict[tuple[asyncio.AbstractEventLoop, Server], AsyncioPool]
+
     def after_fork(self) -> None:
-        self._pools: dict[tuple[asyncio.AbstractEventLoop, Server], AsyncioPool] = {}
+        _inherited.append(self._pools)
+        self._pools = {}
 
     async def run(self, operation: Op[T]) -> T:
-        result: T = await self._advance(self._steps(operation, self._prelude))
+        try:
+            request = next(operation)
+        except StopIteration as stop:
+            result: T = stop.value
+        else:
+            result = await self._advance(self._steps(operation, request, self._prelude))
         return result
 
     async def iterate(self, feed: Feed[T]) -> AsyncIterator[T]:
-        steps = self._steps(feed, self._prelude)
+        steps = self._steps(feed, _START, self._prelude)
         while emitted := await self._advance(steps):
             for item in emitted.items:
                 yield item

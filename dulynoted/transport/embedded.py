@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -77,16 +77,17 @@ class EmbeddedRoute(Route):
         log_path = self._folder / "server.log"
         with self._lock("server", fcntl.LOCK_EX) as lock, log_path.open("wb") as output:
             subprocess.run(
-                [*keeper, program, path],
+                [*keeper, Path(program).absolute(), path],
                 cwd=self._folder,
                 stdin=lock,  # inherited, so the lock is held for as long as either lives
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
+                umask=0o077,
                 check=False,
             )
         deadline = time.monotonic() + _PATIENCE
-        while not _is_listening(path):
+        while not _is_ready(path):
             if not self._is_held("server") or time.monotonic() > deadline:
                 raise Unavailable(f"{program} did not start. Its reasons are in {log_path}.")
             time.sleep(0.005)
@@ -137,6 +138,11 @@ class EmbeddedRoute(Route):
         return f"the embedded store in {self._folder}"
 
 
-def _is_listening(path: str) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
-        return probe.connect_ex(path) == 0
+def _is_ready(path: str) -> bool:
+    """Return whether the server is listening, and has loaded its data."""
+    with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
+        probe.settimeout(1)
+        probe.connect(path)
+        probe.sendall(b"PING\r\n")
+        return probe.recv(5) == b"+PONG"
+    return False

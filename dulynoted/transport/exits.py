@@ -1,50 +1,71 @@
 """Runs a last flush however the process ends, short of being killed outright."""
 
 import atexit
+import logging
 import os
-import signal
-import threading
-from collections.abc import Callable
-from types import FrameType
-from typing import NoReturn
+import time
+from functools import cache
+from typing import NoReturn, Protocol
 
-_callbacks: list[Callable[[], None]] = []
+from dulynoted.core.errors import DulyNotedError, Unavailable
+from dulynoted.transport.sigterm import before_sigterm
 
-
-def before_exit(callback: Callable[[], None]) -> None:
-    """Call *callback* at a normal exit, at `os._exit`, and at a SIGTERM that nothing handles."""
-    if not _callbacks:
-        atexit.register(_run_callbacks)
-        _wrap_immediate_exit()
-    if callback not in _callbacks:
-        _callbacks.append(callback)
-    # `with multiprocessing.Pool()` and `docker stop` both end a process this way.
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if in_main_thread and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, _terminate)
+log = logging.getLogger("dulynoted")
 
 
-def _run_callbacks() -> None:
-    for callback in _callbacks:
-        callback()
+class Closable(Protocol):
+    def close(self, timeout: float) -> None: ...
 
 
+_open: dict[Closable, float] = {}
+_exit_has_begun = False
+_out_of_patience = False
+
+
+def close_at_exit(buffer: Closable, timeout: float) -> None:
+    """Close *buffer* at a normal exit, at `os._exit`, and at a SIGTERM that nothing handles."""
+    _open[buffer] = timeout
+    _wrap_immediate_exit()
+    before_sigterm(_close_all)  # `with multiprocessing.Pool()` and `docker stop` both send one
+    if _exit_has_begun:  # a write from another exit handler, which gets no later chance
+        _close_all()
+
+
+def forget(buffer: Closable) -> None:
+    _open.pop(buffer, None)
+
+
+def _close_all() -> None:
+    global _out_of_patience
+    started = time.monotonic()
+    for buffer, timeout in list(_open.items()):
+        try:
+            buffer.close(0 if _out_of_patience else max(0, started + timeout - time.monotonic()))
+        except DulyNotedError as error:
+            log.error("Writes are lost at exit: %s", error)
+            _out_of_patience |= _exit_has_begun and isinstance(error, Unavailable)
+
+
+@atexit.register
+def _exit() -> None:
+    global _exit_has_begun
+    _exit_has_begun = True
+    _close_all()
+
+
+@cache
 def _wrap_immediate_exit() -> None:
     # The children of multiprocessing, Celery and RQ leave by `os._exit`, which has no hook.
     immediate_exit = os._exit
 
     def flush_then_exit(status: int) -> NoReturn:
         try:
-            _run_callbacks()
+            _close_all()
         finally:
             immediate_exit(status)
 
     os._exit = flush_then_exit
 
 
-def _terminate(number: int, _: FrameType | None) -> None:
-    signal.signal(number, signal.SIG_DFL)
-    try:
-        _run_callbacks()
-    finally:
-        os.kill(os.getpid(), number)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_open.clear)

@@ -11,30 +11,32 @@ _TRANSIENT = (
     exceptions.ConnectionError,
     exceptions.TimeoutError,
     exceptions.AskError,
+    exceptions.NoScriptError,  # flushed again while it was being loaded
     exceptions.TryAgainError,
     exceptions.ClusterDownError,
     exceptions.ReadOnlyError,  # a primary that has just become a replica
 )
-_TRANSIENT_REPLY = re.compile(r"BUSY |NOREPLICAS |UNBLOCKED |.*read.?only replica", re.IGNORECASE)
-_REFUSAL = re.compile(r"DULYNOTED (\w+) (.*?)( script: \w+, on @.*)?$", re.DOTALL)
+_TRANSIENT_REPLY = re.compile(r"BUSY |NOREPLICAS |UNBLOCKED |Can not run script .* replica")
+_REFUSAL = re.compile(r"DULYNOTED (\w+) (.*?)( script: \w+, on @\S*)?$", re.DOTALL)
 
 
 def is_transient(error: BaseException) -> bool:
-    if isinstance(error, exceptions.AuthenticationError) or "CERTIFICATE_VERIFY" in str(error):
+    text = str(error)
+    if isinstance(error, exceptions.AuthenticationError) or "CERTIFICATE_VERIFY" in text:
         return False
-    if isinstance(error, exceptions.ResponseError) and _TRANSIENT_REPLY.match(str(error)):
+    if isinstance(error, exceptions.ResponseError) and _TRANSIENT_REPLY.match(text):
         return True
     return isinstance(error, _TRANSIENT)
 
 
 def for_user(error: exceptions.RedisError, key: bytes, place: object) -> errors.DulyNotedError:
     """Return the library's error for one that is not worth another try right now."""
-    if refusal := _REFUSAL.search(str(error)):
+    if refusal := _REFUSAL.match(str(error)):
         kind: type[errors.DulyNotedError] = getattr(errors, refusal[1])
         return kind(f"{owner_of(key)} {refusal[2]}")
     if isinstance(error, exceptions.OutOfMemoryError):
         return errors.Unavailable(
-            f"Redis at {place} has reached its maxmemory, so nothing was written. "
+            f"Redis at {place} has reached its maxmemory, and takes no more writes. "
             "Raise that limit, or delete, decay or expire some events."
         )
     if isinstance(error, exceptions.ConnectionError) or str(error).startswith("MISCONF"):

@@ -1,6 +1,7 @@
 """Turns a URL, a redis-py client or nothing at all into a route."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -25,16 +26,19 @@ def route_to(location: Location | None) -> Route:
     if not isinstance(location, str):
         return _from_client(location)
     scheme, separator, rest = location.partition("://")
-    if scheme == "embedded":
+    scheme = scheme.lower()
+    if separator and scheme == "embedded":
         from dulynoted.transport.embedded import EmbeddedRoute
 
         return EmbeddedRoute(Path(rest) if rest else None)
     base, _, topology = scheme.partition("+")
     # The URL itself is never shown, since it may hold a password.
-    if not separator or base not in ("redis", "rediss", "unix"):
+    if not separator or not re.fullmatch(r"rediss?(\+cluster|\+sentinel)?|unix", scheme):
         raise InvalidOptions(f"the Redis URL must start with {_SCHEMES}.")
     try:
-        return _from_url(base, topology, rest) if topology else Route(_server(location))
+        return _from_url(base, topology, rest) if topology else Route(_server(f"{base}://{rest}"))
+    except InvalidOptions:
+        raise
     except ValueError:
         raise InvalidOptions(
             f"the {scheme}:// URL is malformed. Check its port, path and options, and "
@@ -43,7 +47,15 @@ def route_to(location: Location | None) -> Route:
 
 
 def _server(url: str) -> Server:
-    return Server.like(parse_url(url))  # type: ignore[no-untyped-call]
+    parts, settings = urlsplit(url), parse_url(url)  # type: ignore[no-untyped-call]
+    # A password with a bare / ? or # would otherwise be taken for a host, and shown in errors.
+    has_stray_at = "@" in parts.fragment + parts.query.partition("=")[0]
+    path = r"/.+" if parts.scheme == "unix" else r"/*\d*/?"
+    if has_stray_at or not re.fullmatch(path, parts.path):
+        raise ValueError
+    if parts.scheme != "rediss" and any(name.startswith("ssl") for name in settings):
+        raise InvalidOptions("the Redis URL has TLS options, so it must start with rediss.")
+    return Server.like(settings)
 
 
 def _from_url(base: str, topology: str, rest: str) -> Route:
@@ -51,11 +63,11 @@ def _from_url(base: str, topology: str, rest: str) -> Route:
     url = urlsplit(f"{base}://{rest}")
     credentials, at, hosts = url.netloc.rpartition("@")
     service, _, db = url.path.strip("/").partition("/")
-    template = _server(f"{base}://{credentials}{at}localhost/{db}?{url.query}")
+    template = _server(f"{base}://{credentials}{at}localhost/{db}?{url.query}#{url.fragment}")
     nodes = [urlsplit(f"//{host}") for host in hosts.split(",")]
-    if topology == "cluster":
+    if topology == "cluster" and url.path.strip("/") in ("", "0"):
         return ClusterRoute(template, [(n.hostname or "localhost", n.port or 6379) for n in nodes])
-    if topology != "sentinel" or not service:
+    if topology != "sentinel" or not service or "@" in service:
         raise ValueError(topology)
     options = dict(parse_qsl(url.query))
     login = {name: options.get(f"sentinel_{name}") for name in ("username", "password")}

@@ -6,6 +6,7 @@ from typing import Any
 import redis
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
+from dulynoted.core.errors import InvalidOptions
 from dulynoted.transport.calls import Argument, Offload
 from dulynoted.transport.servers import Exchange, Server
 
@@ -29,6 +30,13 @@ class Route:
         yield from ()
 
     def peer(self, host: str, port: int) -> Server:
+        """Return the server that a redirection names."""
+        raise InvalidOptions(
+            f"Redis at {self} is one node of a Cluster. Start its URL with redis+cluster://, "
+            "or pass a RedisCluster."
+        )
+
+    def _at(self, host: str, port: int) -> Server:
         """Return the server of this deployment at an address: the same object each time."""
         return self._peers.setdefault((host, port), self._server.at(host, port))
 
@@ -49,7 +57,7 @@ class SentinelRoute(Route):
     def discover(self) -> Discovery:
         question = ("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self._service)
         _, (host, port) = yield from _ask_any(self._sentinels, question)
-        self._server = self.peer(host.decode(), int(port))
+        self._server = self._at(host.decode(), int(port))
         self.known = True
 
     def __str__(self) -> str:
@@ -66,14 +74,14 @@ class ClusterRoute(Route):
         super().__init__(template)
         self.known = False
         self._remap = remap
-        self._nodes = [Route.peer(self, *seed) for seed in seeds]
+        self._nodes = [self._at(*seed) for seed in seeds]
         self._owners: list[Server] = []
 
     def server_for(self, key: bytes) -> Server:
         return self._owners[key_slot(key)]
 
     def peer(self, host: str, port: int) -> Server:
-        return super().peer(*(self._remap((host, port)) if self._remap else (host, port)))
+        return self._at(*(self._remap((host, port)) if self._remap else (host, port)))
 
     def discover(self) -> Discovery:
         asked, shards = yield from _ask_any(self._nodes, ("CLUSTER", "SLOTS"))
@@ -95,7 +103,7 @@ def _ask_any(
     servers: list[Server], question: tuple[Argument, ...]
 ) -> Generator[Exchange, Any, tuple[Server, Any]]:
     """Return the first server with an answer, and the answer. Next time it is asked first."""
-    failure: Exception = redis.ConnectionError(f"no server answers {' '.join(map(str, question))}")
+    failure: Exception = redis.ConnectionError(f"no answer to {' '.join(map(str, question))}")
     for server in list(servers):
         try:
             (answer,) = yield Exchange(server, [question])

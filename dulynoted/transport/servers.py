@@ -1,12 +1,14 @@
 """How to connect to one Redis server, with blocking or asyncio connections."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import redis
 import redis.asyncio
 
+from dulynoted.core.errors import InvalidOptions
 from dulynoted.transport.calls import Argument
 
 # Settings that say where and as whom to connect. Timeouts, retries and decoding are ours to set.
@@ -15,7 +17,7 @@ _KEPT = ("host", "port", "path", "db", "username", "password", "credential_provi
 
 @dataclass(frozen=True, eq=False)
 class Server:
-    settings: Mapping[str, Any]
+    settings: Mapping[str, Any] = field(repr=False)  # it holds the password
     connection_class: type = redis.Connection
 
     @classmethod
@@ -34,12 +36,19 @@ class Server:
 
     def connection(self, *, blocking: bool, timeout: float | None) -> Any:
         """Return a redis-py connection that has not connected yet, and never retries."""
-        return self._class(blocking)(
-            **self.settings, protocol=2, socket_timeout=timeout, socket_connect_timeout=timeout
+        library = redis if blocking else redis.asyncio
+        settings = dict(self.settings)
+        # The blocking and asyncio connections do not take quite the same TLS settings.
+        known = inspect.signature(library.SSLConnection.__init__).parameters
+        for name in self.settings:
+            if name.startswith("ssl_") and name not in known and settings.pop(name):
+                raise InvalidOptions(f"{library.__name__} has no TLS setting {name}. Remove it.")
+        return self._class(library)(
+            **settings, protocol=2, socket_timeout=timeout, socket_connect_timeout=timeout
         )
 
-    def _class(self, blocking: bool) -> Any:
-        given, library = self.connection_class, redis if blocking else redis.asyncio
+    def _class(self, library: Any) -> Any:
+        given = self.connection_class
         is_users_own = not given.__module__.startswith("redis.")
         if is_users_own and issubclass(given, library.connection.AbstractConnection):
             return given
@@ -54,9 +63,10 @@ class Server:
         return str(place("path") or f"{place('host', 'localhost')}:{place('port', 6379)}")
 
 
-class Exchange(NamedTuple):
+@dataclass(slots=True)
+class Exchange:
     """Send commands down one connection, and read a reply (or a `ResponseError`) for each."""
 
     server: Server
     commands: list[tuple[Argument, ...]]
-    meanwhile: Any = None
+    meanwhile: Callable[[], object] | None = None

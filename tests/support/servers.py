@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import redis
@@ -60,6 +62,15 @@ class RedisServer:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    @contextmanager
+    def stalled(self):
+        """Freeze the process, so that it accepts connections and answers nothing."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def restart(self):
         self.kill()
