@@ -68,6 +68,8 @@ export = forwarded(DulyNoted.export)
 restore = forwarded(DulyNoted.restore)
 sketch = forwarded(DulyNoted.sketch)
 stream = forwarded(DulyNoted.stream)
+sketches = forwarded(DulyNoted.sketches)
+streams = forwarded(DulyNoted.streams)
 buffer_status = forwarded(DulyNoted.buffer_status)
 flush = forwarded(DulyNoted.flush)
 close = forwarded(DulyNoted.close)
@@ -142,8 +144,10 @@ __all__ = [
     "restore",
     "set_decay",
     "sketch",
+    "sketches",
     "stats",
     "stream",
+    "streams",
     "timer",
     "track",
     "track_many",

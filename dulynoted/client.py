@@ -247,6 +247,18 @@ class DulyNoted(_Client, Blocking[Session]):
 
         return Stream(self._subject, self._driver, name)
 
+    def sketches(self) -> list[str]:
+        """Return the name of every sketch, sorted."""
+        from dulynoted.features.sketches.handles import sketch_names
+
+        return self._driver.run(sketch_names(self._subject))
+
+    def streams(self) -> list[str]:
+        """Return the name of every stream, sorted."""
+        from dulynoted.features.streams.handles import stream_names
+
+        return self._driver.run(stream_names(self._subject))
+
     def flush(self, timeout: DurationLike | None = None) -> None:
         """Wait until the buffered writes are stored, or raise with how many are not."""
         self._flush(timeout)
@@ -317,6 +329,18 @@ class AsyncDulyNoted(_Client, Awaitable[Session]):
         from dulynoted.features.streams.handles import AsyncStream
 
         return AsyncStream(self._subject, self._driver, name)
+
+    async def sketches(self) -> list[str]:
+        """Return the name of every sketch, sorted."""
+        from dulynoted.features.sketches.handles import sketch_names
+
+        return await self._driver.run(sketch_names(self._subject))
+
+    async def streams(self) -> list[str]:
+        """Return the name of every stream, sorted."""
+        from dulynoted.features.streams.handles import stream_names
+
+        return await self._driver.run(stream_names(self._subject))
 
     async def flush(self, timeout: DurationLike | None = None) -> None:
         """Wait until the buffered writes are stored, or raise with how many are not."""

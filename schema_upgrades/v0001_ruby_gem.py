@@ -23,10 +23,11 @@ def apply(job: Job) -> Op[None]:
     if not _is_wanted(job, stored):
         return
     plan = stored or Plan()
-    job.check_size((yield from layout.last_id()), AUTOMATIC_EVENTS, "events of the Ruby gem")
     if job.is_automatic:
+        job.check_size((yield from layout.last_id()), AUTOMATIC_EVENTS, "events of the Ruby gem")
         job.check_size((yield from layout.database_size()), AUTOMATIC_KEYS, "keys")
-    found = yield from layout.survey()
+    needs_size = job.is_automatic or options.dry_run or options.progress is not None
+    found = yield from layout.survey(with_size=needs_size)
     job.check_size(found.events, AUTOMATIC_EVENTS, "events of the Ruby gem")
     if not (found.keys or stored):
         job.report.unmatched = sorted(options.rename)
@@ -35,9 +36,8 @@ def apply(job: Job) -> Op[None]:
     # What an interrupted run left is finished first, under the names that it used.
     yield from copying.settle(job, plan)
     yield from rewriting.finish(job, plan)
-    job.report.unmatched = sorted(
-        options.rename.keys() - found.names() - plan.metrics - plan.rename.keys()
-    )
+    if untried := options.rename.keys() - plan.metrics - plan.rename.keys():
+        job.report.unmatched = sorted(untried - found.names())
     plan.amend(options.rename, options.numbers)
     if plan.change or not stored:
         yield from job.set_format(0)

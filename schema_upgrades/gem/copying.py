@@ -67,6 +67,7 @@ class _Copy:
         self._plan = plan
         self._metric = job.session.handle(Metric, plan.name(name))
         self._mark = b""
+        self._events: list[GemEvent] = []
         self._drafts: list[Draft] = []
         self._context_of = lru_cache(maxsize=4096)(self._context)
 
@@ -80,6 +81,7 @@ class _Copy:
         for event, flat in zip(events, hashes, strict=True):
             try:
                 self._drafts.append(self._draft(event, flat))
+                self._events.append(event)
             except InvalidValue as error:
                 self._job.report.left_behind += 1
                 if self._job.report.left_behind <= _MOST_LOGGED:
@@ -88,12 +90,12 @@ class _Copy:
             batch = fitting(self._metric, self._drafts)
             if not self._job.options.dry_run:
                 yield from self._store(batch)
-            del self._drafts[: len(batch)]
+            del self._drafts[: len(batch)], self._events[: len(batch)]
             added = self._job.report.added
             added[self._metric.name] = added.get(self._metric.name, 0) + len(batch)
 
     def _store(self, batch: list[Draft]) -> Op[None]:
-        page = ledger.page_of(batch)
+        page = ledger.page_of(self._events[: len(batch)])
         yield from store(self._metric, batch, Mark(_mark_name(self.name), self._mark, page))
         if len(self._mark) <= _SETTLED:
             yield from start_lineage(self._metric, "gem")

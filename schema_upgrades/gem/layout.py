@@ -14,7 +14,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 from redis.crc import key_slot
@@ -63,18 +63,20 @@ class Survey:
 
     def names(self) -> set[str]:
         contexts = (names_in(key)[1] for keys in self.keys.values() for key in keys)
-        return set(self.keys).union(*contexts)
+        return set(chain(self.keys, chain.from_iterable(contexts)))
 
 
-def survey() -> Op[Survey]:
+def survey(*, with_size: bool = False) -> Op[Survey]:
     found = Survey()
     if not (yield from has_gem()):
         return found
-    listed = set((yield on_key("SMEMBERS", GEM_METRICS)))
-    keys = sorted(key for key in (yield from scan(b"dn:*", "zset")) if metric_key(key) in listed)
+    listed = yield on_key("SMEMBERS", GEM_METRICS)
+    names = {key: names_in(key)[0] for key in listed if key.startswith(b"dn:")}
+    keys = sorted(key for key in (yield from scan(b"dn:*", "zset")) if metric_key(key) in names)
     for key in keys:
-        found.keys.setdefault(names_in(key)[0], []).append(key)
-    found.events = sum((yield from on_each("ZCARD", keys)))
+        found.keys.setdefault(names[metric_key(key)], []).append(key)
+    if with_size:
+        found.events = sum((yield from on_each("ZCARD", keys)))
     return found
 
 
@@ -175,13 +177,13 @@ class Reader:
 
     def _add(self, key: bytes, members: list[bytes], scores: list[float]) -> None:
         prefix, previous, place = key + b":", None, 0
-        for score, size, member in sorted(zip(scores, map(len, members), members, strict=True)):
+        for score, _, member in sorted(zip(scores, map(len, members), members, strict=True)):
             if member.startswith(prefix) and member.endswith(b":meta"):  # else another program's
                 previous, place = score, place + 1 if score == previous else 0
                 identity = _IDENTITY.pack(score, place, self._generation) + key
                 nonce = hashlib.blake2b(identity, digest_size=8).digest()
-                number = member[len(prefix) :]
-                self._waiting.append((_instant(score), size - len(key), number, key, member, nonce))
+                number = member[len(prefix) : -len(b":meta")]
+                self._waiting.append((_instant(score), len(number), number, key, member, nonce))
 
 
 def _instant(score: float) -> int:

@@ -1,31 +1,44 @@
-"""Which of the gem's events have been brought in, at eight bytes each.
+"""Which of the gem's events have been brought in.
 
 The store itself cannot say, since those events may have decayed or been deleted since. The ledger
-has a *page* for each batch: a field of its metric and span of time, whose value is its nonces.
+has a *page* for each batch: a field of its metric and span of time, whose value is the compressed
+gaps between its events' *tokens*. A token is the gem's id, so that a page takes almost no room.
+In release 1.0.0, which has no ids, it is the nonce.
 """
 
 import struct
 from collections.abc import Iterable
+from itertools import accumulate, pairwise
 from typing import Any
 
-from dulynoted.features.events.drafts import Draft
+import zstandard
+
 from dulynoted.features.session import Session
 from dulynoted.features.upgrading import gem_key
 from dulynoted.transport.calls import Call, Op
 
 from .layout import GemEvent, on_key
 
-_LABEL = struct.Struct(">qq8s")  # the first and last time, and the first nonce
+_LABEL = struct.Struct(">qqQ")  # the first and last time, and the lowest token
+_ID_DIGITS = 19
 
 
-def page_of(drafts: list[Draft]) -> bytes:
-    nonces = [draft[1] for draft in drafts]
-    return _LABEL.pack(drafts[0][0], drafts[-1][0], nonces[0]) + b"".join(nonces)
+def _token(event: GemEvent) -> int:
+    number = event[2]
+    is_id = number.isdigit() and len(number) <= _ID_DIGITS
+    return int(number) if is_id else int.from_bytes(event[5])
+
+
+def page_of(events: list[GemEvent]) -> bytes:
+    tokens = sorted(map(_token, events))
+    gaps = [later - earlier for earlier, later in pairwise([0, *tokens])]
+    label = _LABEL.pack(events[0][0], events[-1][0], tokens[0])
+    return label + zstandard.compress(struct.pack(f">{len(gaps)}Q", *gaps))
 
 
 def enter(session: Session, metric: str, page: bytes) -> Call:
-    label, nonces = page[: _LABEL.size], page[_LABEL.size :]
-    return on_key("HSET", gem_key(session), label + metric.encode(), nonces)
+    label, gaps = page[: _LABEL.size], page[_LABEL.size :]
+    return on_key("HSET", gem_key(session), label + metric.encode(), gaps)
 
 
 def read_labels(session: Session) -> Op[dict[str, list[bytes]]]:
@@ -44,20 +57,28 @@ class Ledger:
         self._key = gem_key(session)
         spans: list[Any] = [(*_LABEL.unpack_from(label)[:2], label) for label in labels]
         self._unread = sorted(spans, reverse=True)
-        self._open: list[tuple[int, set[bytes]]] = []
-        self._nonces: set[bytes] = set()
+        self._open: list[tuple[int, set[int]]] = []
+        self._tokens: set[int] = set()
 
     def unknown(self, events: list[GemEvent]) -> Op[list[GemEvent]]:
-        if not events:
-            return []
-        for last, nonces in self._open:
-            if last < events[0][0]:
-                self._nonces -= nonces
-        self._open = [page for page in self._open if page[0] >= events[0][0]]
-        while self._unread and self._unread[-1][0] <= events[-1][0]:
+        if events:
+            self._close_before(events[0][0])
+            yield from self._open_until(events[-1][0])
+        if not (known := self._tokens):
+            return events
+        # By nonce too, since the gem's own upgrade gives ids to events that had none.
+        return [e for e in events if _token(e) not in known and int.from_bytes(e[5]) not in known]
+
+    def _close_before(self, time: int) -> None:
+        if any(last < time for last, _ in self._open):
+            self._open = [(last, tokens) for last, tokens in self._open if last >= time]
+            self._tokens = set().union(*(tokens for _, tokens in self._open))
+
+    def _open_until(self, time: int) -> Op[None]:
+        while self._unread and self._unread[-1][0] <= time:
             _, last, label = self._unread.pop()
-            page = (yield on_key("HGET", self._key, label)) or b""
-            nonces = {page[at : at + 8] for at in range(0, len(page), 8)}
-            self._open.append((last, nonces))
-            self._nonces |= nonces
-        return [event for event in events if event[5] not in self._nonces]
+            if page := (yield on_key("HGET", self._key, label)):
+                gaps = zstandard.decompress(page)
+                tokens = set(accumulate(struct.unpack(f">{len(gaps) // 8}Q", gaps)))
+                self._open.append((last, tokens))
+                self._tokens |= tokens

@@ -48,7 +48,7 @@ class Gem:
 
     def keys(self):
         """Return each key that is not dulynoted's, with its value."""
-        keys = [key for key in self.redis.keys() if b":{" not in key]
+        keys = [key for key in self.redis.keys("*") if b":{" not in key]
         pipeline = self.redis.pipeline(transaction=False)
         for key in keys:
             pipeline.dump(key)

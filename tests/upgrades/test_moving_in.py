@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 import redis
+from dulynoted.schema_upgrades.gem import layout
 
 from dulynoted import InvalidId, InvalidOptions, UpgradeError
-from dulynoted.schema_upgrades.gem import layout
 from tests.upgrades.gem import COUNTS, RELEASES, Gem, commands, counts
 
 

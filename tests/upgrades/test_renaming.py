@@ -1,9 +1,9 @@
 """`rename` and `numbers`, before and after the events have come in."""
 
 import pytest
+from dulynoted.schema_upgrades.gem.plan import as_number
 
 from dulynoted import InvalidOptions, InvalidValue
-from dulynoted.schema_upgrades.gem.plan import as_number
 from tests.upgrades.gem import counts
 
 NAMES = {"pageviews": "page_views", "contactus": "contact_us", "user1": "user_1"}

@@ -7,11 +7,11 @@ from itertools import count
 from types import SimpleNamespace
 
 import pytest
+from dulynoted.schema_upgrades import runner, v0001_ruby_gem
 
 from dulynoted import DulyNoted, Unavailable, UpgradeError
 from dulynoted.features import store
 from dulynoted.features.upgrading import upgrade
-from dulynoted.schema_upgrades import runner, v0001_ruby_gem
 from tests.support.servers import wait_until
 from tests.upgrades.gem import COUNTS, counts
 from tests.upgrades.interruptions import interfere, kill

@@ -16,7 +16,7 @@ if value ~= mark_expected then return {'marked', value} end
 metric = metric or create_metric()
 redis.call('HSET', head, 'mark:' .. mark, mark_new)
 if tracked == '1' and metric.next == 0 then redis.call('HSET', head, 'next', PAGE, 'first', 1) end
-list_fields(fields)
+list_fields(metric, fields)
 
 local length_at = 7
 local function each_in_next_list(width, adopt)
