@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, Self, TypeVar
 
 from dulynoted.core.errors import InvalidOptions, shown
 from dulynoted.core.extras import require
-from dulynoted.formats.stream_parsers import Parsed, Parser
+from dulynoted.formats.stream_parsers.parser import MessageParser, Parsed, Parser
 
 T = TypeVar("T")
 
@@ -63,7 +63,7 @@ def from_pipe(pipe: BinaryIO, parser: Parser, stopping: Stopping) -> Iterator[Pa
 
 
 def from_zeromq(
-    addresses: list[str], topic: str, parser: Parser, stopping: Stopping
+    addresses: list[str], topic: str, parser: MessageParser, stopping: Stopping
 ) -> Iterator[Parsed]:
     """Parse each message's last frame, or if it has only one, what follows the *topic*."""
     zmq = require("zmq", "zeromq")
@@ -89,4 +89,4 @@ def from_zeromq(
                         body = body[len(prefix) :].removeprefix(b" ")
                     messages.append(body)
                     size += len(body)
-            yield parser.whole(messages)
+            yield parser.parse(messages)

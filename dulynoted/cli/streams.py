@@ -20,9 +20,21 @@ from dulynoted.core.errors import InvalidOptions, shown
 from dulynoted.features.streams.definitions import define
 from dulynoted.features.streams.handles import Stream, stream_names
 from dulynoted.features.streams.summaries import Partial
-from dulynoted.formats import stream_parsers as parsers
 from dulynoted.formats.parameters import parse_value
-from dulynoted.formats.stream_parsers import Parsed, Parser
+from dulynoted.formats.stream_parsers.parser import (
+    MessageParser,
+    Parsed,
+    Parser,
+    read_json,
+    read_message,
+    read_text,
+)
+from dulynoted.formats.stream_parsers.splitters import (
+    JsonLines,
+    PatternSplitter,
+    Splitter,
+    WordSplitter,
+)
 from dulynoted.transport.binding import blocking
 
 _TRACK_OPTIONS = ("field", "period", "precision", "top", "count", "limit")
@@ -116,7 +128,7 @@ def stream_command(
     if config:
         _configure(stream, config)
 
-    tally = _Tally("message" if connect else parser.unit)
+    tally = _Tally(parser.unit)
     if not show and (feeds or not sys.stdin.isatty()):
         if not stream.definitions():
             raise click.UsageError(f"stream {shown(name)} has no aggregators. Pass --track.")
@@ -126,10 +138,10 @@ def stream_command(
 
                 stack.enter_context(serving(dn, **address))
             stopping = stack.enter_context(Stopping())
-            if connect:
-                source: Any = from_zeromq(list(connect), topic, parser, stopping)
+            if isinstance(parser, Parser):
+                source: Any = from_pipe(pipe or sys.stdin.buffer, parser, stopping)
             else:
-                source = from_pipe(pipe or sys.stdin.buffer, parser, stopping)
+                source = from_zeromq(list(connect), topic, parser, stopping)
             for parsed in stack.enter_context(closing(source)):
                 tally.push(stream, parsed)
     _print_values(stream, as_json=as_json)
@@ -138,21 +150,22 @@ def stream_command(
     return 1 if tally.bad else 0
 
 
-def _parser(name: str, separator: str | None, regex: str | None, encoding: str) -> Parser:
+def _parser(name: str, separator: str | None, regex: str | None, encoding: str) -> MessageParser:
     if separator is not None and regex is not None:
         raise click.UsageError("pass --separator or --regex, not both.")
     if name in ("words", "zeromq") and (separator is not None or regex is not None):
         raise click.UsageError(f"--parser {name} takes no separator. Use --parser chunked.")
-    splitter: parsers.Splitter | None = parsers.WordSplitter() if name == "words" else None
+    if name == "words":
+        return Parser(WordSplitter(), read_text, encoding)
+    if name == "zeromq":
+        return MessageParser(read_message, encoding)
+    read = read_json if name == "json" else read_text
     if regex is not None:
-        splitter = parsers.PatternSplitter(regex)
-    elif separator is not None:
-        separator = _ESCAPE.sub(
-            lambda escape: escape[0].encode().decode("unicode_escape"), separator
-        )
-        splitter = None if separator == "\n" else parsers.Splitter(separator)
-    readers = {"json": parsers.read_json, "zeromq": parsers.read_message}
-    return Parser(splitter, readers.get(name, parsers.read_text), encoding)
+        return Parser(PatternSplitter(regex), read, encoding)
+    if separator is None:
+        return Parser(JsonLines() if name == "json" else Splitter("\n"), read, encoding)
+    spelt = _ESCAPE.sub(lambda escape: escape[0].encode().decode("unicode_escape"), separator)
+    return Parser(Splitter(spelt), read, encoding)
 
 
 def _track_options(text: str) -> dict[str, Any]:

@@ -1,6 +1,8 @@
+import asyncio
 import math
 import random
 from collections import Counter
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
@@ -104,9 +106,18 @@ def test_large_integers_are_exact(stream):
     assert outcome(stream, "sum", [2**63, 2**63, 1]) == 2**64 + 1
 
 
+@dataclass
+class Times:
+    factor: int
+
+    def __call__(self, value):
+        return value * self.factor
+
+
 @pytest.mark.parametrize(
     ("options", "records", "values"),
     [
+        ({"before": Times(3)}, [2], [6]),
         ({}, [{"a": [1]}, "x", None], [{"a": [1]}, "x"]),
         ({}, [["x", ["y"], None]], ["x", ["y"]]),
         ({"field": "a"}, [{"a": 0}, {"a": None}, {"b": 2}, {"a": [3, ""]}, "text"], [0, 3, ""]),
@@ -138,7 +149,7 @@ def test_true_is_not_one_but_one_point_zero_is(stream):
 
 
 def test_a_number_may_be_written_as_text(stream):
-    assert outcome(stream, "sum", ["12", "0.5", 1]) == 13.5
+    assert outcome(stream, "mean", ["12", "0.5", 1, "", "NA", "n/a"]) == 4.5
 
 
 def nested(depth):
@@ -253,6 +264,7 @@ def test_unique_is_within_its_error(stream):
         ("popular", {"top": 20, "limit": 10}, "limit must be"),
         ("recent", {"count": 10**9}, "count must be"),
         ("sum", {"field": 1.5}, "field is a key"),
+        ("count", {"before": asyncio.sleep}, "cannot be async"),
         ("sum", {"before": "float"}, "must be a function"),
     ],
 )

@@ -151,8 +151,8 @@ def test_a_slow_pipe_shows_up_promptly_and_on_the_dashboard(cli, stream):
         child.stdin.write("東 ".encode()[-2:])
         wait_until(lambda: stream.value("w") == ["one", "東"])
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"{url}api/metrics") as reply:
-            assert reply.status == 200
+        with direct.open(f"{url}streams/s/w") as reply:
+            assert json.load(reply) == ["one", "東"]
 
         child.send_signal(signal.SIGINT)
 

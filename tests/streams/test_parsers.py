@@ -7,20 +7,21 @@ from itertools import pairwise
 import pytest
 
 from dulynoted import InvalidOptions
-from dulynoted.formats import stream_parsers
-from dulynoted.formats.stream_parsers import (
+from dulynoted.formats.stream_parsers import parser as parsing
+from dulynoted.formats.stream_parsers import splitters
+from dulynoted.formats.stream_parsers.parser import Parser, read_json, read_text
+from dulynoted.formats.stream_parsers.splitters import (
     LONGEST,
-    Parser,
+    JsonLines,
     PatternSplitter,
     Splitter,
     WordSplitter,
-    read_json,
-    read_text,
 )
 
 # Each makes a splitter, and cuts a whole text in the way that it should.
 CUTS = {
-    "lines": (lambda: None, re.compile(r"\r\n|\r|\n").split),
+    "lines": (lambda: Splitter("\n"), re.compile(r"\r\n|\r|\n").split),
+    "json": (JsonLines, re.compile(r"\r\n|\r|\n").split),
     "words": (WordSplitter, str.split),
     **{s: (lambda s=s: Splitter(s), lambda text, s=s: text.split(s)) for s in (",", ",,", ",東,")},
     **{
@@ -37,6 +38,12 @@ CUTS = {
         )
     },
 }
+
+
+@pytest.fixture
+def low_limit(monkeypatch):
+    for module in (parsing, splitters):
+        monkeypatch.setattr(module, "LONGEST", 1000)
 
 
 def parse(parser, reads):
@@ -60,9 +67,8 @@ def test_fuzz_the_records_do_not_depend_on_the_reads(cut):
         assert found == ([piece for piece in split(text) if piece.strip()], []), repr(text)
 
 
-@pytest.mark.parametrize("cut", ["lines", "words", ",,", r",\s*", r",$"])
-def test_fuzz_a_record_that_is_too_long_costs_only_itself(cut, monkeypatch):
-    monkeypatch.setattr(stream_parsers, "LONGEST", 1000)
+@pytest.mark.parametrize("cut", ["lines", "json", "words", ",,", r",\s*", r",$"])
+def test_fuzz_a_record_that_is_too_long_costs_only_itself(cut, low_limit):
     rng, (splitter, split) = random.Random(cut), CUTS[cut]
     for _ in range(60):
         pieces = ["x" * rng.choice([1, 5, 990, 1010, 3000]) for _ in range(5)]
@@ -91,12 +97,12 @@ def test_fuzz_a_damaged_line_of_json_is_read_rightly_or_reported():
         except (ValueError, OverflowError):
             wanted = [0, 2], [2]
 
-        records, faults = parse(Parser(None, read_json), divided(rng, b"0\n%s\n2" % line))
+        records, faults = parse(Parser(JsonLines(), read_json), divided(rng, b"0\n%s\n2" % line))
 
         assert (records, [number for number, _ in faults]) == wanted, line
 
 
-@pytest.mark.parametrize("cut", ["lines", "words", r",\s*"])
+@pytest.mark.parametrize("cut", ["lines", "json", "words", r",\s*"])
 def test_an_endless_record_is_refused_early_and_in_bounded_memory(cut):
     parser, megabyte = Parser(CUTS[cut][0](), read_text), b"x" * 2**20
     tracemalloc.start()
@@ -112,13 +118,38 @@ def test_an_endless_record_is_refused_early_and_in_bounded_memory(cut):
     assert parser.feed(b",\nnext", final=True).records == ["next"]
 
 
+def test_fuzz_indented_values_among_lines_some_broken_or_too_long(low_limit):
+    rng = random.Random(2)
+    for _ in range(300):
+        texts, records, bad_lines = [], [], []
+        for number in range(6):
+            flaw = rng.choice([None, None, None, "cut", "long"])
+            value = {"n": number, "deep": [{"a": "}"}, []] * (100 if flaw == "long" else 1)}
+            text = json.dumps(rng.choice([value, [value]]), indent=rng.choice([None, 2, "\t"]))
+            if flaw:
+                bad_lines.append(1 + sum(earlier.count("\n") + 1 for earlier in texts))
+            else:
+                records.append(value)
+            texts.append(text[: rng.randrange(1, len(text))] if flaw == "cut" else text)
+        data = "\n".join(texts).encode()
+        size = rng.randrange(5, 1500)
+
+        found, faults = parse(
+            Parser(JsonLines(), read_json),
+            [data[at : at + size] for at in range(0, len(data), size)],
+        )
+
+        assert (found, [number for number, _ in faults]) == (records, bad_lines), data
+
+
 def test_deep_nesting_is_a_bad_record():
-    records, faults = parse(Parser(None, read_json), [b"[" * 500_000, b"\n1"])
+    records, faults = parse(Parser(JsonLines(), read_json), [b"[" * 500_000, b"\n1"])
     assert (records, faults) == ([1], [(1, "its JSON nests too deeply to read. Flatten it.")])
 
 
 def test_a_record_is_given_as_soon_as_its_separator_comes():
     assert Parser(PatternSplitter(r",\s*"), read_text).feed(b"a,").records == ["a"]
+    assert Parser(JsonLines(), read_json).feed(b'{\n  "a": 1\n}\n').records == [{"a": 1}]
     assert Parser(WordSplitter(), read_text).feed(b"a b").records == ["a"]
 
 
@@ -127,7 +158,7 @@ def test_a_record_is_given_as_soon_as_its_separator_comes():
 )
 def test_marks_and_encodings(written, read):
     reads = [bytes([byte]) for byte in '"é"\r\n\r\n2'.encode(written)]
-    assert parse(Parser(None, read_json, read), reads) == (["é", 2], [])
+    assert parse(Parser(JsonLines(), read_json, read), reads) == (["é", 2], [])
 
 
 @pytest.mark.parametrize("written", ["utf-16", "utf-16-le", "cp1252"])

@@ -1,6 +1,7 @@
 """What an aggregator is: its kind and options, checked, in the form that Redis keeps."""
 
 from collections.abc import Callable
+from inspect import iscoroutinefunction
 from typing import Any
 
 import msgspec
@@ -102,6 +103,8 @@ def define(
         raise InvalidOptions(f"field is a key, an integer or a function, not {shown(field)}.")
     if before is not None and not callable(before):
         raise InvalidOptions(f"before must be a function, not {shown(before)}.")
+    if iscoroutinefunction(field) or iscoroutinefunction(before):
+        raise InvalidOptions("field and before cannot be async. Await it first, then push that.")
     return Definition(name, kind, before=function_name(before), **options)
 
 

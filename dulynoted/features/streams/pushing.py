@@ -64,14 +64,18 @@ def _queued(roster: Roster, record: Any, instant: int) -> _Queued:
 
 
 def _snapshot(record: Any) -> Any:
-    if type(record) in SCALARS:
-        return record
-    if type(record) is dict and SCALARS.issuperset(map(type, record.values())):
-        return record.copy()
+    if type(record) is dict:
+        return {key: v if type(v) in SCALARS else _copy(v) for key, v in record.items()}
+    return record if type(record) in SCALARS else _copy(record)
+
+
+def _copy(value: Any) -> Any:
+    if type(value) is list and SCALARS.issuperset(map(type, value)):
+        return value.copy()
     try:
-        return deepcopy(record)
+        return deepcopy(value)
     except Exception:  # such as a request that holds a socket, which only a function can read
-        return record
+        return value
 
 
 def _send_queued(session: Session, state: State, queued: list[_Queued]) -> Op[list[Exception]]:
@@ -116,7 +120,7 @@ def push_many(
         raise InvalidValue(f"records must be an iterable of records, not {shown(records)}.")
     instant = None if at is None else parse_time(at, session.zone)
     # Records that are still to happen are timed as they come, and sent sooner if they are slow.
-    is_live = not isinstance(records, Sized)
+    is_live = isinstance(records, AsyncIterable) or not isinstance(records, Sized)
     source: Any = _timed(records, session.now) if is_live else iter(records)  # type: ignore[arg-type]
     wanted = 1 if is_live else _BATCH
     seen = stored = 0

@@ -20,6 +20,7 @@ LARGEST = 1e290  # leaves a float room for any sum
 _SEVERAL = (list, Set, Iterator)
 _PLAIN = SCALARS | {dict, list}
 _NUMERIC = frozenset({int, float})
+_NO_NUMBER = ("", "na", "n/a")
 
 _encode = msgspec.json.Encoder().encode
 _decode_number = msgspec.json.Decoder(int | float).decode
@@ -123,6 +124,8 @@ def _are_numbers(values: list[Any]) -> bool:
 def _number(value: Any, name: str) -> Any:
     number = plain_value(value, name)
     if type(number) is str:
+        if number.strip().lower() in _NO_NUMBER:
+            return None
         with suppress(msgspec.DecodeError, UnicodeError):
             number = _decode_number(number)
     if type(number) not in _NUMERIC:
@@ -165,6 +168,8 @@ JSON_VALUES = Check(_are_json, _json)
 
 def checked_cell(cell: Any, source: Source, check: Check | None) -> Any:
     """Return *cell* with its values as they are kept, sharing nothing that could change."""
+    if type(cell) is not list and (cell is None or check is None or check.passes([cell])):
+        return cell
     values = flattened([cell])
     if check is None or check.passes(values):
         return values

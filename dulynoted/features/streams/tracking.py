@@ -1,6 +1,8 @@
 """Adding, listing and removing aggregators."""
 
-from collections.abc import Container
+from collections.abc import Container, Hashable
+from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -66,7 +68,11 @@ def track(
     )
     yield from install(stream, definition)
     if callable(field) or before:
-        stream.state.declare(definition, Source(field, before))
+        stream.state.declare(definition, Source(_hashable(field), _hashable(before)))
+
+
+def _hashable(option: Any) -> Any:
+    return option if isinstance(option, Hashable) else partial(option)
 
 
 def install(stream: Subject, definition: Definition, *, resize: bool = True) -> Op[None]:
