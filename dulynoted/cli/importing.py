@@ -1,5 +1,6 @@
 """The verb `import`."""
 
+import gc
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -59,6 +60,7 @@ def import_command(
         raise click.UsageError("choose one of --time and --now.")
     given["decimal"] = _MARKS.get(given["decimal"])
     dn, options = open_client(tz=tz), ReadOptions(chosen_zone(tz), **given)
+    gc.set_threshold(100_000)  # rows make no cycles, so frequent searches for them are wasted
     status = 0
     for path in files or ["-"]:
         name = "standard input" if path == "-" else path

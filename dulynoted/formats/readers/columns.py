@@ -29,6 +29,7 @@ _PLAINER = {
 }
 # Postcodes, telephone numbers, long ids and addresses would not survive as numbers.
 _CODE = re.compile(r"0\d+|\+\d{7,}|\d{20,}|\d{1,3}(?:\.\d{1,3}){3}")
+_UNIT = re.compile(r"(?<![\d.,])[$€£¥₹] ?(?=[-\d.])|(?<=\d) ?[$€£¥₹%]$")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-|−(.+)")
 
 
@@ -46,8 +47,9 @@ class _Kind(Enum):
 _MARKS = {".": _Kind.POINT, ",": _Kind.COMMA}
 
 
-def _signed(cell: str) -> str:
-    cell = unicodedata.normalize("NFKC", cell)
+def _bare(cell: str) -> str:
+    """Return a number without its currency, and with any kind of minus as a plain one."""
+    cell = _UNIT.sub("", unicodedata.normalize("NFKC", cell), count=1)
     negative = _NEGATIVE.fullmatch(cell)
     return f"-{negative[negative.lastindex or 0]}" if negative else cell
 
@@ -60,7 +62,7 @@ def _kind(cell: str) -> _Kind:
         return _Kind.FLAG
     if _CODE.fullmatch(cell):
         return _Kind.CODE
-    cell = _signed(cell)
+    cell = _bare(cell)
     fits = [kind for mark, kind in _MARKS.items() if _NUMBERS[mark].fullmatch(cell)]
     if len(fits) < 2:
         return fits[0] if fits else _Kind.TEXT
@@ -79,6 +81,7 @@ class Column:
         self.name = name
         self._counts: Counter[_Kind] = Counter()
         self._examples: dict[_Kind, tuple[int, str]] = {}
+        self._units: set[str] = set()
 
     def survey(self, lines: Sequence[int], cells: Sequence[str]) -> None:
         joined = "\n".join(cells).encode(errors="replace").translate(_SHAPES)
@@ -87,6 +90,8 @@ class Column:
         for shape, count in Counter(alike).items():
             kind = _kind(shape) if len(shape) < _LONGEST_NUMBER else _Kind.TEXT
             self._counts[kind] += count
+            if kind is not _Kind.TEXT:
+                self._units.update(map(str.strip, _UNIT.findall(shape)))
             if kind not in self._examples:
                 at = alike.index(shape)
                 self._examples[kind] = lines[at], cells[at]
@@ -102,7 +107,7 @@ class Column:
     @property
     def is_numeric(self) -> bool:
         """Whether it holds quantities. Whole numbers among many words are more likely names."""
-        if self._counts[_Kind.CODE]:
+        if self._counts[_Kind.CODE] or len(self._units) > 1:
             return False
         if self._numbers > self._counts[_Kind.WHOLE]:
             return self._numbers > self._others
@@ -136,6 +141,9 @@ class Column:
 
     def doubt(self) -> str | None:
         """Say why a column that is mostly numbers is text."""
+        if len(self._units) > 1:
+            units = " and ".join(sorted(self._units))
+            return f"{shown(self.name)} is stored as text, because it mixes {units}."
         odd = self._examples.get(_Kind.TEXT)
         if not odd or self._counts[_Kind.CODE] or self._numbers < self._others:
             return None
@@ -152,10 +160,12 @@ def as_text(cell: str) -> str | None:
 def _number(column: str, mark: str, cell: str) -> int | float | None:
     if len(cell) < 20 and cell.isdecimal():
         return int(cell)
+    if mark == "." and len(cell) < 20 and cell.replace(".", "", 1).isdecimal():
+        return float(cell)
     if cell.lower() in _MISSING:
         return None
     is_number = _NUMBERS[mark].fullmatch
-    if not (is_number(text := cell) or is_number(text := _signed(cell))):
+    if not (is_number(text := cell) or is_number(text := _bare(cell))):
         raise InvalidValue(
             f"{shown(cell)} is not a number like the rest of {shown(column)}. "
             "Mend it, or name the column with --text."

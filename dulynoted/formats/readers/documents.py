@@ -16,7 +16,7 @@ from dulynoted.formats.readers.sources import ROW_LENGTH, Source, too_long
 
 _decode = msgspec.json.Decoder().decode
 _find_end = json.JSONDecoder(parse_int=str, strict=False).raw_decode
-_SPACE = re.compile(r"[ \t\n]*")
+_SPACE = re.compile(r"[ \t\n]+")
 _TOO_DEEP = f"nests deeper than the limit of {limits.META_DEPTH}. Flatten it."
 
 
@@ -63,8 +63,7 @@ class _Window:
         while True:
             while len(self._text) - self._at <= ROW_LENGTH and (more := next(self._blocks, "")):
                 self._text, self._at = self._text[self._at :] + more, 0
-            space = _SPACE.match(self._text, self._at)
-            if not space or space.end() == self._at:
+            if not (space := _SPACE.match(self._text, self._at)):
                 return self._text[self._at : self._at + 1]
             self._move(space.end())
 
@@ -105,7 +104,7 @@ def _record(text: str) -> Record:
     except RecursionError:
         raise InvalidValue(f"this row {_TOO_DEEP}") from None
     except ValueError as error:
-        raise InvalidValue(f"{shown(text)} cannot be read: {error}.") from None
+        raise InvalidValue(f"{error}, in {shown(text)}.") from None
     if type(record) is not dict:
         raise InvalidValue(f"{shown(text)} is not a JSON object.")
     return record

@@ -14,8 +14,11 @@ Path = tuple[str, ...]
 """The keys that lead to a value, through nested objects."""
 
 TIME_NAMES = ("generated_at", "timestamp", "@timestamp", "time", "datetime", "date", "ts")
-_TIME_LIKE = re.compile(r"(?i:.*(?:[_ ](?:at|on)|date|time|timestamp))|.*[a-z]At")
+_TIME_LIKE = re.compile(r"(?i:day|when|.*(?:[_ ](?:at|on)|date|time|timestamp))|.*[a-z]At")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d.{0,30}")
+_SMALL = re.compile(r"-?\d{0,7}([.,]\d+)?")
+_EPOCH = re.compile(r"\d{9,19}(\.\d+)?")
+_EPOCH_OR_SERIAL = re.compile(r"\d{5,19}([.,]\d+)?")
 
 
 class Shape:
@@ -54,8 +57,10 @@ class Shape:
         if self.contexts:
             event["for_"] = context_of(record, self.contexts)
         if self.time:
-            time, *of_day = [_take(record, path) for path in self.time]
-            event["generated_at"] = self._times.read(f"{time} {of_day[0]}" if of_day else time)
+            time = _take(record, self.time[0])
+            if len(self.time) > 1:
+                time = f"{time} {_take(record, self.time[1])}"
+            event["generated_at"] = self._times.read(time)
         if self._unpack:
             context, event["meta"] = self._unpack(record)
             event.setdefault("for_", context)
@@ -75,17 +80,17 @@ def _take(record: Record, path: Path) -> Any:
     return value
 
 
-def context_of(record: Record, paths: Sequence[Path]) -> list[Any]:
-    """Return the context's parts, as far as the first that is missing."""
+def context_of(record: Record, paths: Sequence[Path]) -> Any:
+    """Return the context, as far as the first part that is missing."""
     parts: list[Any] = []
     for path in paths:
         value = value_at(record, path)
         if value is None or value == "":
             break
-        if isinstance(value, (bool, float)):
+        if type(value) in (int, float, bool):
             value = str(value).lower().removesuffix(".0")
-        parts += value if isinstance(value, list) else [value]
-    return parts
+        parts += value if type(value) is list else [value]
+    return parts[0] if len(parts) == 1 and type(parts[0]) is str else parts
 
 
 def require_fields(names: Iterable[str], known: Collection[str], flag: str) -> None:
@@ -135,15 +140,11 @@ def _time_fields(sample: list[Record]) -> list[str]:
     for usual in TIME_NAMES:
         for name, values in columns.items():
             # A `time` of 0.25 is how long something took.
-            is_other = usual == "time" and (name in of_day or _mostly(values, _is_small))
+            is_other = usual == "time" and (name in of_day or _mostly(values, _SMALL.fullmatch))
             if name.lower() == usual and not is_other:
                 return [name]
-    likely = [
-        name
-        for name, values in columns.items()
-        if _mostly(values, is_date) or (_TIME_LIKE.fullmatch(name) and _mostly(values, _is_large))
-    ]
-    if len(likely) == 1 and (_TIME_LIKE.fullmatch(likely[0]) or likely[0] in ("day", "when")):
+    likely = [name for name, values in columns.items() if _may_hold_times(name, values)]
+    if len(likely) == 1 and _TIME_LIKE.fullmatch(likely[0]):
         return likely
     if likely:
         raise InvalidOptions(
@@ -153,9 +154,8 @@ def _time_fields(sample: list[Record]) -> list[str]:
     return []
 
 
-def _is_small(text: str) -> object:
-    return re.fullmatch(r"-?\d{0,7}([.,]\d+)?", text)
-
-
-def _is_large(text: str) -> object:
-    return re.fullmatch(r"\d{9,19}(\.\d+)?", text)
+def _may_hold_times(name: str, values: list[Any]) -> bool:
+    if not _TIME_LIKE.fullmatch(name):
+        return _mostly(values, is_date)
+    number = _EPOCH if name.lower().endswith("time") else _EPOCH_OR_SERIAL
+    return _mostly(values, lambda text: is_date(text) or number.fullmatch(text))

@@ -4,11 +4,12 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
 from dulynoted.formats.readers.base import SAMPLE, ReadOptions
+from dulynoted.formats.readers.fields import TIME_NAMES
 from dulynoted.formats.readers.sources import ROW_LENGTH, Source, too_long
 from dulynoted.formats.readers.times import is_date
 
@@ -120,12 +121,12 @@ def _agreement(rows: _Rows) -> int:
 
 
 def _header(rows: _Rows, options: ReadOptions) -> tuple[int, list[str]]:
-    """Return the row that names the given time, or else the first about as full as the data."""
-    if options.time:
-        for line, cells in rows:
-            if column_name(options.time) in map(column_name, cells) and not any(
-                map(is_date, cells)
-            ):
+    """Return the row that names the time, or else the first that is about as full as the data."""
+    given = options.time and column_name(options.time)
+    for (line, cells), (_, below) in pairwise(rows):
+        for name, cell in zip(map(column_name, cells), below, strict=False):
+            is_time = name == given or (name in TIME_NAMES and is_date(cell))
+            if is_time and not any(map(is_date, cells)):
                 return line, cells
     filled = Counter(sum(map(bool, cells)) for _, cells in rows)
     usual = max(filled, key=lambda count: (filled[count], count))
