@@ -143,4 +143,4 @@ def _legend(figure: Figure, lines: list[Line2D], table: Table) -> None:
     for artist, name in zip(legend.get_texts(), table.names, strict=False):
         letter(artist, name, size=9, width=170)
     if len(lines) < len(table.columns):
-        legend.set_title(f"The largest {len(lines)} of {len(table.columns):,}", {"size": 9})
+        legend.set_title(f"The largest {len(lines)} of {len(table.columns):,}")

@@ -1,0 +1,90 @@
+"""RQ workers that track their jobs: `rq worker -w dulynoted.integrations.rq.Worker`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import rq
+from rq.exceptions import DeserializationError
+from rq.job import Job, JobStatus
+
+from dulynoted.integrations.jobs import Jobs, Outcome
+from dulynoted.integrations.recorder import AnyClient
+
+_RETRIES = "dulynoted_retries"
+_OUTCOMES: dict[JobStatus, Outcome] = {
+    JobStatus.FINISHED: "succeeded",
+    JobStatus.FAILED: "failed",
+    JobStatus.STOPPED: "stopped",
+}
+
+
+class Worker(rq.Worker):
+    """Tracks each run of a job, under its function's name: queue, outcome, retries and duration."""
+
+    def __init__(
+        self, *args: Any, client: AnyClient | None = None, metric: str = "jobs", **options: Any
+    ) -> None:
+        super().__init__(*args, **options)
+        self._runs = Jobs(client, metric)
+
+    def work(self, *args: Any, **options: Any) -> bool:
+        self._runs.open()
+        try:
+            return super().work(*args, **options)
+        finally:
+            self._runs.close()
+
+    def perform_job(self, *args: Any, **options: Any) -> bool:
+        try:
+            return super().perform_job(*args, **options)
+        finally:
+            if self.is_horse:
+                self._runs.leave()
+
+    def handle_job_success(self, job: Job, *args: Any, **options: Any) -> None:
+        with self._tracking(job):
+            super().handle_job_success(job, *args, **options)
+
+    def handle_job_retry(self, job: Job, *args: Any, **options: Any) -> None:
+        with self._tracking(job):
+            super().handle_job_retry(job, *args, **options)
+
+    def handle_job_failure(self, job: Job, *args: Any, **options: Any) -> None:
+        error = sys.exception()
+        with self._tracking(job, type(error).__name__ if error else "WorkerLostError"):
+            if job.should_retry:  # RQ keeps only how many of these retries are left
+                job.meta[_RETRIES] = job.meta.get(_RETRIES, 0) + 1
+            super().handle_job_failure(job, *args, **options)
+
+    @contextmanager
+    def _tracking(self, job: Job, error: str | None = None) -> Iterator[None]:
+        """Track a run once RQ has settled what becomes of the job."""
+        retries = (job.number_of_retries or 0) + job.meta.get(_RETRIES, 0)
+        start, end = job.started_at, job.ended_at
+        ms = (
+            round((end - start).total_seconds() * 1000, 3)
+            if start and end and start <= end
+            else None
+        )
+        yield
+        outcome = _OUTCOMES.get(job.get_status(refresh=False), "retried")
+        error = None if outcome == "stopped" else error
+        self._runs.ran(_name(job), outcome, queue=job.origin, retries=retries, ms=ms, error=error)
+
+
+class SimpleWorker(Worker, rq.SimpleWorker):
+    """The same, without a fork for each job."""
+
+
+def _name(job: Job) -> str:
+    try:
+        name = str(job.func_name)
+        owner = job.instance
+    except DeserializationError:
+        return "(unreadable)"
+    if owner is None:
+        return name
+    kind = owner if isinstance(owner, type) else type(owner)
+    return f"{kind.__module__}.{kind.__qualname__}.{name}"

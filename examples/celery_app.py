@@ -1,0 +1,22 @@
+"""A Celery app that tracks its tasks. BROKER_URL is Celery's own Redis.
+
+export PYTHONPATH=examples BROKER_URL=redis://localhost:6379
+celery -A celery_app call celery_app.resize --args '[640]'
+celery -A celery_app worker
+dulynoted count jobs --by outcome
+"""
+
+import os
+
+from celery import Celery
+
+import dulynoted
+from dulynoted.integrations.celery import track_tasks
+
+app = Celery("celery_app", broker=os.environ["BROKER_URL"])
+track_tasks(app)
+
+
+@app.task
+def resize(width):
+    dulynoted.default_client().buffered.track("resizes", meta={"width": width})

@@ -1,0 +1,39 @@
+"""Jobs for the RQ workers that the tests start."""
+
+import os
+import signal
+import time
+
+from rq import Retry, get_current_job
+
+import dulynoted
+
+
+def nap():
+    time.sleep(0.05)
+
+
+def crash():
+    raise ValueError("a secret")
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def ask_again():
+    return Retry(max=1)
+
+
+def configure():
+    dulynoted.configure(namespace="own")
+
+
+def hang():
+    get_current_job().connection.set("hanging", 1)
+    time.sleep(60)
+
+
+class Report:
+    def send(self):
+        pass
