@@ -7,10 +7,11 @@ parcel at a time. While its parcel cannot be delivered, other lanes carry on.
 import logging
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import itemgetter
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
@@ -53,7 +54,7 @@ class BufferStatus(NamedTuple):
     refused: int = 0
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Queue:
     lane: Lane
     waiting: list[Any] = field(default_factory=list)
@@ -158,19 +159,29 @@ class Buffer:
 
     def _wait(self, timeout: float, matters: Callable[[_Queue], bool]) -> None:
         with self._changed:
-            self._gather()
-            goals = [(queue, queue.taken + len(queue.waiting)) for queue in self._queues.values()]
+            # This moves no write, so a signal handler that interrupts it cannot lose one.
+            goals = self._ends()
+            for lane, arrived in Counter(map(itemgetter(0), self._arrivals.copy())).items():
+                queue = self._queue_of(lane)
+                goals[queue] = goals.get(queue, 0) + arrived
 
             def unsent() -> int:
-                return sum(max(0, goal - q.finished) for q, goal in goals if matters(q))
+                return sum(max(0, goal - q.finished) for q, goal in goals.items() if matters(q))
 
             self._wake.put(None)
             if not self._changed.wait_for(lambda: not unsent(), timeout):
-                causes = [queue.failure for queue, _ in goals if queue.failure]
+                causes = [queue.failure for queue in goals if queue.failure]
                 raise Unavailable(
                     f"{unsent():,} buffered writes are still unsent after {round(timeout, 2):g} s. "
                     f"{causes[0] if causes else 'Redis has not answered yet.'}"
                 )
+
+    def _ends(self) -> dict[_Queue, int]:
+        """Return what each queue's `finished` will be once all that it holds is sent."""
+        return {queue: queue.taken + len(queue.waiting) for queue in self._queues.values()}
+
+    def _queue_of(self, lane: Lane) -> _Queue:
+        return self._queues.get(lane.home) or self._queues.setdefault(lane.home, _Queue(lane))
 
     def _gather(self) -> None:
         arrived, take, last = len(self._arrivals), self._arrivals.popleft, None
@@ -178,17 +189,20 @@ class Buffer:
         for _ in range(arrived):
             lane, write = take()
             if lane is not last:
-                if lane.home not in self._queues:
-                    self._queues[lane.home] = _Queue(lane)
-                last, waiting = lane, self._queues[lane.home].waiting
+                last, waiting = lane, self._queue_of(lane).waiting
             waiting.append(write)
 
     def _start(self) -> None:
         with self._changed:
             if self._sending:
                 return
-            threading.Thread(target=self._send_until_idle, name="dulynoted", daemon=True).start()
-            self._sending = True
+            sender = threading.Thread(target=self._send_until_idle, name="dulynoted", daemon=True)
+            try:
+                self._sending = True
+                sender.start()
+            except RuntimeError:  # out of threads: the next write tries again
+                self._sending = False
+                raise
         exits.close_at_exit(self, self._driver.courier.timeout)
 
     def _send_until_idle(self) -> None:
@@ -201,14 +215,14 @@ class Buffer:
                     self._wake.get_nowait()
             with self._changed:
                 self._gather()
-                queues, closing = list(self._queues.values()), self._closing
-            failing = [queue for queue in queues if queue.failure]
-            self._send([queue for queue in queues if not queue.failure])
+                due, closing = self._ends(), self._closing
+            failing = [queue for queue in due if queue.failure]
+            self._send([queue for queue in due if not queue.failure])
             if time.monotonic() >= self._retry_at:
                 self._send(failing)
-            has_backlog = any(queue.waiting and not queue.failure for queue in queues)
+            has_backlog = any(queue.finished < due[queue] for queue in due if not queue.failure)
             now = time.monotonic()
-            busy_at = now if queues else busy_at
+            busy_at = now if due else busy_at
             is_done = closing or now - busy_at > _IDLE_AFTER
             if is_done or now - tidied_at > _TIDY_EVERY:
                 self._release_receipts()
@@ -237,6 +251,7 @@ class Buffer:
         parcels = [queue.parcel or self._pack(queue) for queue in queues]
         send_together(self._driver, parcels)
         with self._changed:
+            self._gather()  # a queue that someone is waiting on must outlast its last write
             for queue, parcel in zip(queues, parcels, strict=True):
                 if self._queues.get(queue.lane.home) is queue:  # or else `close` gave up on it
                     self._account(queue, parcel)

@@ -1,0 +1,1 @@
+"""Delivery: real servers, real outages, real processes."""

@@ -1,0 +1,73 @@
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import dulynoted
+from tests.support.proxy import LossyProxy
+from tests.support.servers import RedisServer
+
+
+@pytest.fixture
+def own_server():
+    """A server that the test may disturb. What it has acknowledged survives a kill."""
+    with RedisServer(appendonly="yes", appendfsync="no") as started:
+        yield started
+
+
+@pytest.fixture
+def proxy(server):
+    with LossyProxy(server) as started:
+        yield started
+
+
+@pytest.fixture
+def environment(server, namespace):
+    package = str(Path(dulynoted.__file__).parent.parent)
+    return os.environ | {"DULYNOTED_URL": server.url, "NAMESPACE": namespace, "PYTHONPATH": package}
+
+
+@pytest.fixture
+def program(tmp_path, environment):
+    """Starts Python programs in which `connect(**options)` builds a client of the test's store."""
+    started = []
+
+    def start(source, **variables):
+        path = tmp_path / f"program_{len(started)}.py"
+        path.write_text(
+            "import functools, os, signal, sys, time\n"
+            "from dulynoted import AsyncDulyNoted, DulyNoted\n"
+            "connect = functools.partial(DulyNoted, namespace=os.environ['NAMESPACE'])\n"
+            + textwrap.dedent(source)
+        )
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        command = [sys.executable, "-u", path]
+        started.append(subprocess.Popen(command, env=environment | variables, text=True, **pipes))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def run(program):
+    """Runs a program to its end, and returns what it wrote to standard error."""
+
+    def to_the_end(source, status=0, **variables):
+        process = program(source, **variables)
+        _, errors = process.communicate(timeout=60)
+        assert process.returncode == status, errors
+        return errors
+
+    return to_the_end
+
+
+@pytest.fixture
+def reader(server, namespace):
+    with dulynoted.DulyNoted(server.url, namespace, strict=False) as client:
+        yield client

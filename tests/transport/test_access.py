@@ -1,0 +1,184 @@
+"""TLS, passwords, ACL users, and servers that are full or evict."""
+
+import re
+import traceback
+from pathlib import Path
+
+import pytest
+import redis
+import redis.asyncio
+
+import dulynoted
+from dulynoted import DulyNoted, DulyNotedError, StoreError, Unavailable
+from tests.support.deployments import make_certificate, tls_server
+from tests.support.servers import RedisServer
+
+SECRET = "s3cret" + "-word"  # in two parts, since tracebacks quote source lines
+
+
+@pytest.fixture(scope="module")
+def tls(tmp_path_factory):
+    certificate, key = make_certificate(tmp_path_factory.mktemp("tls"))
+    with tls_server(certificate, key) as server:
+        files = {"ssl_ca_certs": certificate, "ssl_certfile": certificate, "ssl_keyfile": key}
+        yield server.tls_port, files
+
+
+@pytest.fixture(scope="module")
+def shared():
+    """A server for tests that add users."""
+    with RedisServer() as started:
+        yield started
+
+
+def documented_user(server, name, namespace):
+    """Create a user with the rules that docs/servers.md gives, and return its URL."""
+    page = (Path(__file__).parents[2] / "docs" / "servers.md").read_text(encoding="utf-8")
+    rules = re.search(rf"^ACL SETUSER {name} (.*)$", page, re.MULTILINE)[1]
+    rules = rules.replace("dulynoted:", f"{namespace}:").replace("PASSWORD", SECRET)
+    server.redis.execute_command("ACL", "SETUSER", name, "reset", *rules.split())
+    return f"redis://{name}:{SECRET}@127.0.0.1:{server.port}"
+
+
+@pytest.mark.parametrize("given", ["url", redis.Redis, redis.asyncio.Redis])
+def test_tls_with_a_client_certificate(connect, tls, given):
+    port, files = tls
+    query = "&".join(f"{name}={path}" for name, path in files.items())
+    url = f"rediss://127.0.0.1:{port}?{query}"
+    location = url if given == "url" else given(host="127.0.0.1", port=port, ssl=True, **files)
+    dn = connect(location, buffered=True)  # so that the buffer's thread connects too
+
+    dn.track("orders")
+
+    assert dn.count("orders") == 1
+
+
+def test_an_untrusted_certificate_is_refused_without_retrying(connect, tls):
+    with pytest.raises(Unavailable, match=r"turned the client away.*CERTIFICATE_VERIFY_FAILED"):
+        connect(f"rediss://127.0.0.1:{tls[0]}").track("orders")
+
+
+def test_a_certificate_for_another_name_is_refused(connect, tls):
+    port, files = tls
+    query = "&".join(f"{name}={path}" for name, path in files.items())
+
+    with pytest.raises(Unavailable, match="mismatch"):
+        connect(f"rediss://localhost:{port}?{query}").track("orders")
+
+
+def test_a_user_limited_to_the_namespace_can_do_everything(connect, shared, namespace, clock):
+    url = documented_user(shared, "metrics", namespace)
+    dn = connect(f"{url}/1")
+
+    dn.track_many("plays", ({"for_": n % 3, "meta": {"n": n}, "once": n} for n in range(200)))
+    dn.update(dn.track("plays"), meta={"n": 0})
+    assert dn.delete("plays", for_=0) == 67
+    dn.set_decay("plays", {"1d": "day"})
+    clock.advance("3d")
+    dn.decay()
+    with DulyNoted(f"{url}/1", namespace, buffered=True) as buffered:
+        buffered.track("plays")
+
+    assert (dn.metrics(), dn.count("plays")) == (["plays"], 135)
+    with pytest.raises(StoreError, match="permissions"):
+        connect(url, namespace="elsewhere").track("plays")
+
+
+def test_a_read_only_user_reads_and_cannot_write(connect, shared, namespace):
+    dn = connect(documented_user(shared, "dashboard", namespace))
+    assert dn.metrics() == []
+    connect(shared.url).track_many("plays", ({"meta": {"n": n % 2}} for n in range(100)))
+
+    with pytest.raises(StoreError, match="refused a call"):
+        dn.track("plays")
+    with pytest.raises(StoreError, match="refused a call"):
+        dn.delete("plays", everything=True)
+
+    assert dn.metrics() == ["plays"]
+    assert dn.count("plays") == sum(dn.chart("plays", step="day").values()) == 100
+    assert dn.count_by("plays", "n") == {0: 50, 1: 50}
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "redis://nobody:{secret}@127.0.0.1:{port}",
+        "redis://:{secret}@127.0.0.1:{port}",
+        "redis://127.0.0.1:{port}?username=nobody&password={secret}",
+        "redis+cluster://nobody:{secret}@127.0.0.1:{port}",
+        "redis+sentinel://:{secret}@127.0.0.1:{port}/main?sentinel_password={secret}",
+        "redis://:{secret}@127.0.0.1:port",
+        "redis://localhost:{port}/{secret}@127.0.0.1",
+        "redis://localhost:{port}#{secret}@127.0.0.1",
+        "redis+sentinel://localhost:{port}/{secret}@127.0.0.1",
+        "redsi://:{secret}@127.0.0.1:{port}",
+        ":{secret}@127.0.0.1:{port}",
+        "unix://:{secret}@{folder}/missing.sock",
+    ],
+)
+def test_no_error_log_or_repr_shows_the_password(connect, shared, url, caplog, tmp_path):
+    shown = []
+
+    with pytest.raises(DulyNotedError) as caught:
+        dn = connect(url.format(secret=SECRET, port=shared.port, folder=tmp_path), timeout=0.1)
+        shown += [repr(dn), repr(vars(dn._route))]
+        dn.track("orders")
+
+    shown += [*traceback.format_exception(caught.value), caplog.text]
+    assert SECRET not in "".join(shown)
+
+
+def test_a_wrong_password_is_not_retried(connect, own_server):
+    with pytest.raises(Unavailable, match="turned the client away"):
+        connect(f"redis://nobody:wrong@127.0.0.1:{own_server.port}").track("orders")
+
+    assert own_server.redis.info("commandstats")["cmdstat_auth"]["calls"] == 1
+
+
+def test_a_full_server_refuses_writes_and_serves_reads_and_deletes(connect, own_server):
+    connect(own_server.url).track_many("plays", ({"for_": n % 2} for n in range(200)))
+    own_server.redis.config_set("maxmemory", 1)
+    own_server.redis.script_flush()
+    dn = connect(own_server.url)
+
+    for write in (lambda: dn.track("plays"), lambda: dn.track_many("new", [{}] * 100)):
+        with pytest.raises(Unavailable, match="maxmemory"):
+            write()
+
+    assert dn.metrics() == ["plays"]
+    assert dn.count("plays") == len(dn.query("plays")) == 200
+    assert dn.delete("plays", for_=0) == 100
+    assert dn.delete("plays", everything=True) == 100
+    own_server.redis.config_set("maxmemory", 0)
+    dn.track("plays")
+    assert dn.count("plays") == 1
+
+
+@pytest.mark.parametrize(("policy", "warnings"), [("allkeys-lru", 1), ("volatile-lru", 0)])
+def test_an_allkeys_policy_is_warned_about_once(connect, own_server, caplog, policy, warnings):
+    own_server.redis.config_set("maxmemory-policy", policy)
+    dn = connect(own_server.url, buffered=True)
+
+    for _ in range(3):
+        dn.track("plays")
+        dn.count("plays")
+
+    assert caplog.text.count(f"maxmemory-policy {policy}") == warnings
+
+
+def test_the_documented_user_may_run_every_command_in_every_script(shared, namespace):
+    documented_user(shared, "metrics", namespace)
+    scripts = Path(dulynoted.__file__).parent.rglob("*.lua")
+    source = "".join(script.read_text(encoding="utf-8") for script in scripts)
+    used = set(re.findall(r"call\('([A-Z_]+)'", source)) - {"MEMORY", "CLUSTER"}  # containers
+    arities = {name: abs(about["arity"]) for name, about in shared.redis.command().items()}
+
+    verdicts = {
+        name: shared.redis.acl_dryrun(
+            "metrics", name, *[f"{namespace}:key"] * (arities[name.lower()] - 1)
+        )
+        for name in used
+    }
+
+    assert len(verdicts) > 20
+    assert {name: verdict for name, verdict in verdicts.items() if verdict != b"OK"} == {}
