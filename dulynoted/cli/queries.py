@@ -161,6 +161,8 @@ def run(
     """Evaluate windows as they close, until SIGINT or SIGTERM. SIGUSR2 writes --stats."""
     if dump_stat_interval and not stats:
         raise click.UsageError("--dump-stat-interval needs --stats, the file to write.")
+    if stats and not stats.parent.is_dir():
+        raise click.UsageError(f"--stats is in {shown(str(stats.parent))}, which is no folder.")
     for listener in listeners:
         name, _, path = listener.partition("=")
         try:

@@ -105,6 +105,17 @@ def test_a_long_backlog_is_read_whole_and_its_notes_are_dropped(server, namespac
         assert server.redis.zlexcount(f"{namespace}:{{metric:hits}}:listings", "[a", "(b") == 0
 
 
+def test_a_call_within_a_time_leaves_the_rest_for_the_next(dn, clock):
+    dn.queries.add("q", COUNT, every=1, include_empty=True)
+    clock.advance(2500)
+
+    first = dn.queries.run_due(within=0)
+
+    assert 0 < first < 2500
+    assert dn.queries.run_due() == 2500 - first
+    assert len(dict(dn.queries.fetch("q"))) == 2500
+
+
 def test_empty_windows_are_evaluated_only_on_request(dn, clock):
     dn.queries.add("q", COUNT)
     dn.queries.add("all", COUNT, include_empty=True)

@@ -1,9 +1,9 @@
 """Which field or part of an event fills each column of a window's table."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -40,6 +40,14 @@ def read_fields(metric: Metric) -> Op[list[str]]:
     return [name.decode() for name in (yield from catalog.members(metric.key("listings"), b"f"))]
 
 
+class _Column(NamedTuple):
+    """It holds an event's *field*, or where the event lacks that, its *part*."""
+
+    name: str
+    field: str | None
+    part: Callable[[Record], Any] | None = None
+
+
 class Columns:
     """The table that a statement needs, given the *fields* that its metric has."""
 
@@ -47,61 +55,56 @@ class Columns:
         spellings = defaultdict(list)
         for field in fields:
             spellings[folded(field)].append(field)
-        named = list(statement.columns)
-        if statement.has_star or not named:
-            spelt = {folded(name): name for name in named}
-            named = [
-                spelt.pop(part, part) for part in ("time", "context")[: 1 + statement.has_star]
-            ]
-            named += spelt.values()
-        self._fields = [_field_for(name, spellings[folded(name)], statement) for name in named]
-        self._parts = [_PARTS.get(folded(name)) for name in named]
+        columns = [_named(name, spellings[folded(name)], statement) for name in statement.columns]
+        self.unknown = [c.name for c in columns if c.field is None and c.part is None]
         if statement.has_star:
-            taken = set(self._fields)
-            others = [field for field in fields if field not in taken]
-            named += [field.replace("\0", "\\0") for field in others]
-            self._fields += others
-            self._parts += [None] * len(others)
-            if len(others) > limits.COLUMNS:
-                raise InvalidValue(
-                    f"* stands for {len(others):,} fields of {shown(statement.metric)}, and the "
-                    f"limit is {limits.COLUMNS:,}. Name the ones that you need."
-                )
-        self.names = distinct(named, folded)
-        wanted, parts = frozenset(self._fields) - {None}, set(map(folded, named))
+            columns = _with_all(columns, fields)
+        self._columns = columns or [_Column("_time", None, _PARTS["_time"])]
+        self.names = distinct([column.name for column in self._columns], folded)
+        wanted = frozenset(column.field for column in columns if column.field is not None)
+        parts = {folded(column.name) for column in columns if column.part}
         # msgspec cannot pick out a field whose name JSON would escape.
         if "_meta" in parts or any(_json(field) != f'"{field}"' for field in wanted):
             self._decoder = whole_records
         else:
             self._decoder = partial_records(wanted, bool(parts & {"context", "_context"}))
 
-    def rows(self, lines: bytes) -> tuple[int, Iterator[tuple[Any, ...]]]:
-        """Return how many records *lines* holds, and a row for each."""
+    def rows(self, lines: bytes) -> list[tuple[Any, ...]]:
+        """Return a row for each record in *lines*."""
         records = self._decoder.decode_lines(lines)
-        metas = [record.meta for record in records]
-        columns: list[Iterable[Any]] = []
-        for field, part in zip(self._fields, self._parts, strict=True):
+        metas: list[Any] = [record.meta for record in records]
+        columns = []
+        for _, field, part in self._columns:
             fallbacks = map(part, records) if part else repeat(None)
-            if field is None:
-                columns.append(fallbacks if part else repeat(None, len(records)))
-            else:
-                columns.append(_storable(list(map(dict.get, metas, repeat(field), fallbacks))))
-        return len(records), zip(*columns, strict=True)
+            columns.append(_storable(list(map(dict.get, metas, repeat(field), fallbacks))))
+        return list(zip(*columns, strict=True))
 
 
-def _field_for(column: str, spellings: list[str], statement: Statement) -> str | None:
-    """Return the field spelt as *column* is, or else the one that differs only in case."""
-    if column.startswith("_") and folded(column) in _PARTS:
-        return None
+def _named(name: str, spellings: list[str], statement: Statement) -> _Column:
+    """Find the field that the SQL spells exactly, or else the one that differs only in case."""
+    part = _PARTS.get(folded(name))
+    if part and name.startswith("_"):
+        return _Column(name, None, part)
     candidates = [field for field in spellings if field in statement.words] or spellings
-    if folded(column) in _PARTS and column not in statement.columns:
-        return column if column in spellings else None
     if len(candidates) > 1:
         raise InvalidValue(
             f"SQL cannot tell the fields {shown(candidates[0])} and {shown(candidates[1])} apart. "
-            "Spell just one of them exactly, and read another as _meta ->> 'Name'."
+            "Spell just one of them exactly, and read another as json_extract(_meta, '$.Name')."
         )
-    return candidates[0] if candidates else None
+    return _Column(name, candidates[0] if candidates else None, part)
+
+
+def _with_all(named: list[_Column], fields: list[str]) -> list[_Column]:
+    """Return what `*` stands for: the time, the context, the *named* columns, then the rest."""
+    if len(fields) > limits.COLUMNS:
+        raise InvalidValue(
+            f"* stands for {len(fields):,} fields, and the limit is {limits.COLUMNS:,}. "
+            "Name the ones that you need."
+        )
+    leading = {name: _Column(name, name, _PARTS[name]) for name in ("time", "context")}
+    columns = [*(leading | {folded(column.name): column for column in named}).values()]
+    taken = {column.field for column in columns}
+    return columns + [_Column(f.replace("\0", r"\0"), f) for f in fields if f not in taken]
 
 
 def _storable(values: list[Any]) -> list[Any]:

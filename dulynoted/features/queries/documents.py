@@ -17,7 +17,7 @@ from dulynoted.features.events.metric import Metric
 from dulynoted.features.queries import limits
 from dulynoted.features.queries.columns import read_fields
 from dulynoted.features.queries.definitions import Definition, Query, checked_query
-from dulynoted.features.queries.registry import install, read_queries
+from dulynoted.features.queries.registry import install, read_queries, was_ever_used
 from dulynoted.features.session import Session
 from dulynoted.transport.calls import Offload, Op
 
@@ -94,6 +94,13 @@ def load(
         log.warning("the query %s differs in %s, and is kept as Redis has it.", shown(name), path)
     wanted = [query for query in queries if query.name not in differing]
     return (yield from install(session, wanted, replace=replace))
+
+
+def refresh(session: Session, path: Path) -> Op[None]:
+    """Bring a worker's file up to date, unless it is Redis that has lost the queries."""
+    if not (yield from was_ever_used(session)) and (yield Offload(path.exists)):
+        yield from load(session, path)
+    yield from dump(session, path)
 
 
 def _read(path: Path, tz: str) -> list[Query]:

@@ -62,9 +62,9 @@ class Evaluation:
         self._sandbox.close()
 
     def _insert(self) -> None:
-        count, rows = self._columns.rows(bytes(self._lines))
+        rows = self._columns.rows(bytes(self._lines))
         self._sandbox.insert(rows)
-        self._events += count
+        self._events += len(rows)
         self._lines.clear()
 
     def _finish(self, window: Window) -> None:

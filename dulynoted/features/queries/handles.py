@@ -34,6 +34,7 @@ class Queries(_WithListeners, Blocking[Session]):
     sweep = blocking(output.sweep)
     dump = blocking(documents.dump)
     load = blocking(documents.load)
+    _refresh = blocking(documents.refresh)
 
     def run_due(self, *, within: DurationLike | None = None) -> int:
         """Evaluate every closed window and deliver to listeners. Return how many windows.

@@ -5,9 +5,9 @@ definition is written first and removed last, so what a crash leaves half done i
 and doing it again completes it.
 """
 
+import logging
 from collections.abc import Iterable, Mapping
 from functools import partial
-from itertools import chain
 
 import msgspec
 
@@ -23,6 +23,8 @@ from dulynoted.features.session import Session
 from dulynoted.transport.calls import Offload, Op, command
 from dulynoted.transport.scripts import Script
 
+log = logging.getLogger("dulynoted")
+
 _REGISTER = Script(__file__, "register")
 
 _decode = msgspec.json.Decoder(Query).decode
@@ -32,6 +34,12 @@ def read_queries(session: Session) -> Op[dict[str, Query]]:
     """Return every query, sorted by name."""
     _, queries = yield from _read(session)
     return queries
+
+
+def was_ever_used(session: Session) -> Op[bool]:
+    """Whether Redis remembers a query being added. It does even after the last is removed."""
+    key = session.keys.shared("queries")
+    return bool((yield command("EXISTS", key, key=key)))
 
 
 def _read(session: Session) -> Op[tuple[bytes, dict[str, Query]]]:
@@ -44,7 +52,8 @@ def _read(session: Session) -> Op[tuple[bytes, dict[str, Query]]]:
 
 def _write(session: Session, version: bytes, changes: Mapping[str, bytes]) -> Op[bool]:
     key = session.keys.shared("queries")
-    return bool((yield _REGISTER((key,), version, *chain.from_iterable(changes.items()))))
+    pairs = [part for name, stored in changes.items() for part in (name.encode(), stored)]
+    return bool((yield _REGISTER((key,), version, *pairs)))
 
 
 def unknown(name: str, known: Iterable[str]) -> InvalidOptions:
@@ -53,10 +62,6 @@ def unknown(name: str, known: Iterable[str]) -> InvalidOptions:
 
 def install(session: Session, wanted: list[Query], *, replace: bool = False) -> Op[int]:
     """Add all the *wanted* queries or none, and return how many are new or changed."""
-    for query in wanted:
-        fields = yield from read_fields(session.handle(Metric, query.metric))
-        statement = yield Offload(partial(parse_statement, query.sql))
-        Columns(statement, fields)  # raises if the fields are ambiguous
     while True:
         version, live = yield from _read(session)
         queries = {query.name: _successor(live.get(query.name), query, replace) for query in wanted}
@@ -67,6 +72,8 @@ def install(session: Session, wanted: list[Query], *, replace: bool = False) -> 
                 "Remove some."
             )
         check_no_cycle((live | changed).values())
+        for query in changed.values():
+            yield from _check_fields(session, query)
         encoded = {name: msgspec.json.encode(query) for name, query in changed.items()}
         if not changed or (yield from _write(session, version, encoded)):
             break
@@ -83,6 +90,18 @@ def install(session: Session, wanted: list[Query], *, replace: bool = False) -> 
     return len(changed)
 
 
+def _check_fields(session: Session, query: Query) -> Op[None]:
+    """Raise if the metric's fields are ambiguous, and warn of what may be a slip."""
+    fields = yield from read_fields(session.handle(Metric, query.metric))
+    columns = Columns((yield Offload(partial(parse_statement, query.sql))), fields)
+    for name in columns.unknown if fields else ():
+        log.warning(
+            "no event of %s has had the field %s, so the query %s reads it as NULL.%s",
+            *map(shown, (query.metric, name, query.name)),
+            nearest_hint(name, fields) or " If it is meant as text, put it in single quotes.",
+        )
+
+
 def _successor(live: Query | None, query: Query, replace: bool) -> Query:
     """Return *query*, set to carry on from the *live* one of its name."""
     if live is None:
@@ -91,7 +110,7 @@ def _successor(live: Query | None, query: Query, replace: bool) -> Query:
     if not replace and (field := next((f for f in ours if ours[f] != theirs[f]), None)):
         raise InvalidOptions(
             f"the query {shown(live.name)} exists, with {field}={shown(theirs[field])}. "
-            "Pass replace=True (--replace), or use another name."
+            "Remove it first, or replace it with replace=True (--replace)."
         )
     if live.metric != query.metric:
         raise InvalidOptions(

@@ -10,7 +10,7 @@ from functools import partial
 from math import inf
 
 from dulynoted.core.durations import DurationLike, parse_duration
-from dulynoted.core.errors import DulyNotedError, Unavailable, shown
+from dulynoted.core.errors import DulyNotedError, shown
 from dulynoted.core.times import SECOND
 from dulynoted.features.events.metric import Metric
 from dulynoted.features.events.pages import PAGE, PAGES_PER_CALL, fetch_pages
@@ -38,23 +38,22 @@ _BYTES_PER_FETCH = 2_000_000
 def run_due(session: Session, listeners: Listeners, within: DurationLike | None) -> Op[int]:
     seconds = inf if within is None else parse_duration(within, "within").longest / SECOND
     deadline, run = time.monotonic() + seconds, _Run(session, listeners)
-    queries = list((yield from read_queries(session)).values())
-    while queries:
-        states = yield from read_states(session, queries)
-        unfinished = []
-        for query, state in zip(queries, states, strict=True):
-            if state and (yield from run.guarded_turn(query, state)):
-                unfinished.append(query)
-        queries = unfinished if time.monotonic() < deadline else []
-    if run.outage:
-        raise run.outage
+    finished: set[str] = set()
+    # Definitions are read for each round, so that a change reaches a worker in a long backlog.
+    while queries := [
+        q for q in (yield from read_queries(session)).values() if q.id not in finished
+    ]:
+        for query, state in zip(queries, (yield from read_states(session, queries)), strict=True):
+            if not (state and (yield from run.guarded_turn(query, state))):
+                finished.add(query.id)
+        if time.monotonic() >= deadline or all(query.id in finished for query in queries):
+            break
     return run.evaluated
 
 
 class _Run:
     def __init__(self, session: Session, listeners: Listeners) -> None:
         self.evaluated = 0
-        self.outage: Unavailable | None = None
         self._session, self._listeners = session, listeners
         self._now = session.now() // SECOND
 
@@ -63,15 +62,11 @@ class _Run:
         wants_more, fault = False, ""
         try:
             wants_more = yield from self._turn(query, state)
-        except Unavailable as error:  # perhaps of one shard only, so the others go on
-            self.outage = error
-            return False
         except Exception as error:
             fault = _described(error)
-            if fault != state.stalled:
-                log.warning("the query %s is held up: %s", shown(query.name), ascii(fault)[1:-1])
-        if fault != state.stalled:
-            yield amend(self._session, query, stalled=fault)
+        # If Redis itself is away, this raises. If the query was just removed, it does nothing.
+        if fault != state.stalled and (yield amend(self._session, query, stalled=fault)) and fault:
+            log.warning("the query %s is held up: %s", shown(query.name), repr(fault)[1:-1])
         return wants_more
 
     def _turn(self, query: Query, state: State) -> Op[bool]:
@@ -87,7 +82,7 @@ class _Run:
         if (yield from self._commit(query, state, done)):
             self.evaluated += done.evaluated
             for failure in done.failures[-1:]:
-                log.warning("in the query %s, %s", shown(query.name), ascii(failure)[1:-1])
+                log.warning("in the query %s, %s", shown(query.name), repr(failure)[1:-1])
             if done.chunks:
                 yield from self._deliver(query)
         # A runaway query gets one window a call, so that its backlog holds up no other.

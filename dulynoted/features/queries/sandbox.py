@@ -10,7 +10,7 @@ from typing import Any
 
 from dulynoted.features.queries import limits
 
-_TABLE_FUNCTIONS = ("json_each", "json_tree")
+TABLE_FUNCTIONS = ("json_each", "json_tree")
 _INTERNAL_TABLES = ("sqlite_", "pragma_", "dbstat")
 _UNSAFE_FUNCTIONS = ("load_extension", "fts3_tokenizer")
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -43,7 +43,7 @@ class Sandbox:
             "PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF; PRAGMA cache_size = -16000;"
             "PRAGMA temp_store = FILE; BEGIN"
         )
-        for function in _TABLE_FUNCTIONS:  # the first use of each counts as a change of schema
+        for function in TABLE_FUNCTIONS:  # the first use of each counts as a change of schema
             db.execute(f"SELECT * FROM {function}('[]')")
         db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.VALUE_BYTES)
         db.setlimit(sqlite3.SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 1000)
@@ -103,4 +103,4 @@ class Sandbox:
             self.columns_read.add(column)
             return True
         # Counting the rows of a WITH clause is reported as reading no column of a table.
-        return table in _TABLE_FUNCTIONS or not (column or table.startswith(_INTERNAL_TABLES))
+        return table in TABLE_FUNCTIONS or not (column or table.startswith(_INTERNAL_TABLES))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dulynoted.core.errors import InvalidValue, shown
 from dulynoted.core.names import checked_name
 from dulynoted.features.queries import limits
-from dulynoted.features.queries.sandbox import OutOfTime, Sandbox, folded, quoted
+from dulynoted.features.queries.sandbox import TABLE_FUNCTIONS, OutOfTime, Sandbox, folded, quoted
 
 _TOKEN = re.compile(
     r"""'(?:[^']|'')*+' | --[^\n]* | /\*.*?(?:\*/|\Z)
@@ -21,6 +21,13 @@ _MISSING = re.compile(
     r"|cannot join using column (?P<shared>.*) - column not present in both tables",
     re.DOTALL,
 )
+_HINTS = {
+    "not authorized": ". It may only read its metric",
+    "prohibited": ". It may only read its metric",
+    "ambiguous column": ". Put its table's name and a dot before it",
+    "syntax error": ". A name that is a keyword, or has odd characters, needs double quotes",
+}
+_JSON_COLUMNS = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path", "root")
 _UNNAMED = "\x01"  # a column that only `*` can reach
 
 
@@ -52,35 +59,37 @@ def _parse(sql: str) -> Statement:
     words = [_unquoted(token["name"]) for token in _TOKEN.finditer(sql) if token["name"]]
     if not words or folded(words[0]) not in ("select", "with"):
         raise _refusal(sql, "it is not a SELECT")
-    strict = "EXPLAIN " + _TOKEN.sub(_requoted, sql)
-    metric, columns = "", list[str]()
+    spelt = {folded(word): word for word in reversed(words)}
+    # json_each has columns such as `path` and `id`, which must not pass for the fields.
+    shared = _JSON_COLUMNS if spelt.keys() & TABLE_FUNCTIONS else ()
+    given = [spelt.get("_time", "_time"), *(spelt[name] for name in shared if name in spelt)]
+    strict, metric, found = "EXPLAIN " + _TOKEN.sub(_requoted, sql), "", list[str]()
     with closing(Sandbox()) as sandbox:
-        while True:
-            try:
-                if metric:
-                    # With a rowid, a field called `oid` would not be missed.
-                    known = dict.fromkeys([*columns, "_time", _UNNAMED])
-                    sandbox.create(metric, list(known), rowid=False)
-                with sandbox.select(strict, seconds=1):
-                    break
-            except (sqlite3.Error, ValueError, MemoryError, OutOfTime) as error:
-                fault = str(error) or "it is too complex"
+        while fault := _fault(sandbox, strict, metric, [*given, *found, _UNNAMED]):
             if not (missing := _MISSING.fullmatch(fault)):
-                is_denied = "not authorized" in fault or "prohibited" in fault
-                raise _refusal(
-                    sql, f"it may only read its metric ({fault})" if is_denied else fault
-                )
+                hints = (hint for sign, hint in _HINTS.items() if sign in fault)
+                raise _refusal(sql, fault.rstrip(".") + next(hints, ""))
             if missing["table"] is None:
                 name = missing["column"] or missing["shared"] or ""
-                columns.append(_new_column(sql, name, words, columns))
+                found.append(_new_column(sql, name, words, given + found))
             else:
                 metric = _only_metric(sql, missing["table"], words, metric)
-        has_star = _UNNAMED in sandbox.columns_read
     if not metric:
         raise _refusal(sql, "it reads no metric. Name one after FROM")
-    if "_time" in map(folded, words):
-        columns.append("_time")
-    return Statement(metric, tuple(columns), has_star, frozenset(words))
+    # SQLite does not report a column that only USING reads.
+    found += [n for n in given if n in words and (n in sandbox.columns_read or "using" in spelt)]
+    return Statement(metric, tuple(found), _UNNAMED in sandbox.columns_read, frozenset(words))
+
+
+def _fault(sandbox: Sandbox, sql: str, metric: str, columns: list[str]) -> str | None:
+    try:
+        if metric:
+            # With a rowid, a field called `oid` would not be missed.
+            sandbox.create(metric, columns, rowid=False)
+        with sandbox.select(sql, seconds=1):
+            return None
+    except (sqlite3.Error, ValueError, MemoryError, OutOfTime) as error:
+        return str(error) or "it is too complex"
 
 
 def _only_metric(sql: str, table: str, words: list[str], metric: str) -> str:
@@ -95,10 +104,10 @@ def _new_column(sql: str, missing: str, words: list[str], columns: list[str]) ->
     """Return the column in a name that may be qualified by a table, or may just hold a dot."""
     endings = (word for word in words if f".{missing}".endswith(f".{word}"))
     column = max(endings, key=len, default=missing)
-    if folded(column) in map(folded, [*columns, "_time"]):
+    if folded(column) in map(folded, columns):
         hint = ". Put a field with a dot in double quotes, or reach into one with ->>"
         raise _refusal(sql, f"there is no column {shown(missing)}{hint if '.' in missing else ''}")
-    if len(columns) == limits.COLUMNS:
+    if len(columns) > limits.COLUMNS:
         raise _refusal(sql, f"it names more than the limit of {limits.COLUMNS:,} fields")
     return column
 

@@ -35,7 +35,7 @@ class Worker:
             if not once:
                 self._loop()
             if self._stats and final_dump:
-                self._queries.dump(self._stats)
+                self._queries._refresh(self._stats)
 
     def _on_signal(self, number: int, _: object) -> None:
         self._signals.put(number)
@@ -73,6 +73,6 @@ class Worker:
             log.warning("there is no file to write: the worker was started without --stats.")
             return
         try:
-            self._queries.dump(self._stats)
+            self._queries._refresh(self._stats)
         except (DulyNotedError, OSError) as error:
             log.warning("%s was not written: %s", self._stats, error)
