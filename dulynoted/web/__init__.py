@@ -2,7 +2,7 @@
 
 from dulynoted.core.extras import require
 
-for _module in ("starlette", "uvicorn", "a2wsgi", "re2", "plotly"):
+for _module in ("starlette", "uvicorn", "a2wsgi", "re2"):
     require(_module, "web")
 
 from dulynoted.web.mounting import asgi_app, django_urls, flask_blueprint, wsgi_app  # noqa: E402

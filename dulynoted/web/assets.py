@@ -6,18 +6,19 @@ from functools import cache
 from pathlib import Path
 from string import Template
 
-import plotly
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from dulynoted.core.errors import shown
+from dulynoted.core.extras import require
 from dulynoted.web.replies import NotFound
 
 _STATIC = Path(__file__).with_name("static")
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_PLOTLY = Path(plotly.__file__).with_name("package_data") / "plotly.min.js"
-_PLOTLY_URL = f"plotly-{plotly.__version__}.min.js"
+_PACKAGE = require("plotly", "web")
+_PLOTLY = Path(_PACKAGE.__path__[0], "package_data", "plotly.min.js")
+_PLOTLY_URL = f"plotly-{_PACKAGE.__version__}.min.js"
 # Plotly adds its maps' styles inline, which the policy refuses, unless the page has this id.
 _MAP_STYLES = re.compile(rb'getElementById\("([0-9a-f]{64})"\)')
 

@@ -27,7 +27,7 @@ def asgi_app(
     client: Client, *, authorize: Authorize | None = None, token: str | None = None
 ) -> ASGIApp:
     """Return an app for FastAPI's or Starlette's `mount`. *authorize* may be `async`."""
-    return _guarded(client, authorize and approved_by(authorize), token)
+    return _guarded(client, authorize, token, approved_by)
 
 
 def wsgi_app(
@@ -77,21 +77,26 @@ def django_urls(
     return [re_path(r"^$", view, name="dulynoted"), re_path(r"^(?P<path>[\s\S]+)", view)]
 
 
-def _guarded(client: Client, approval: Check | None, token: str | None) -> Dashboard:
-    checks = ([] if token is None else [bearers_of(token)]) + ([approval] if approval else [])
-    if not checks:
+def _guarded(
+    client: Client,
+    authorize: Authorize | None,
+    token: str | None,
+    approval: Callable[[Authorize], Check],
+) -> Dashboard:
+    if not (callable(authorize) or (authorize is None and token is not None)):
         raise InvalidOptions(
             "say who may see the dashboard: pass authorize=lambda request: ..., or token=. "
             "If something in front of it already decides, pass authorize=lambda request: True."
         )
-    return Dashboard(client, checks)
+    checks = [] if token is None else [bearers_of(token)]
+    return Dashboard(client, [*checks, approval(authorize)] if authorize else checks)
 
 
 class _Bridge:
     """Runs the dashboard from a blocking framework, and *authorize* on that framework's thread."""
 
     def __init__(self, client: Client, authorize: Authorize | None, token: str | None) -> None:
-        dashboard: Any = _guarded(client, authorize and _carried_verdict, token)
+        dashboard: Any = _guarded(client, authorize, token, lambda _: _carried_verdict)
         self._app: Any = ASGIMiddleware(dashboard)
         self._authorize = authorize
 

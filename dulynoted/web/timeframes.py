@@ -5,7 +5,7 @@ from dulynoted.core.steps import parse_step
 from dulynoted.core.times import DAY, EARLIEST, Zone, parse_time
 from dulynoted.features.events.inventory import MetricInfo
 
-_STEPS = ("1s", "10s", "minute", "5m", "15m", "hour", "6h", "day", "week", "month", "year")
+_STEPS = ("1s", "10s", "minute", "5m", "15m", "hour", "3h", "6h", "day", "week", "month", "year")
 
 
 def fitting_step(

@@ -1,10 +1,10 @@
 """The JSON interface: a module of endpoints for each feature."""
 
-from dulynoted.web.api import counters, events, metrics, queries, streams
+from dulynoted.web.api import counters, events, metrics, queries, sketches, streams
 from dulynoted.web.endpoints import Endpoints
 from dulynoted.web.openapi import add_document
 
-_MODULES = (events, metrics, counters, streams, queries)
+_MODULES = (events, metrics, counters, streams, sketches, queries)
 
 ENDPOINTS = Endpoints(endpoint for module in _MODULES for endpoint in module.api)
 add_document(ENDPOINTS)

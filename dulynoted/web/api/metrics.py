@@ -7,7 +7,7 @@ from dulynoted.client import AsyncDulyNoted
 from dulynoted.core.errors import ResolutionError
 from dulynoted.core.ranges import Range, parse_range
 from dulynoted.core.steps import parse_step
-from dulynoted.core.times import DAY, EARLIEST, LATEST, MINUTE, Zone, parse_time, parse_zone
+from dulynoted.core.times import DAY, EARLIEST, LATEST, MINUTE, SECOND, Zone, parse_time, parse_zone
 from dulynoted.features.events.inventory import MetricInfo
 from dulynoted.web.api.events import METRIC
 from dulynoted.web.endpoints import Endpoints
@@ -18,8 +18,7 @@ from dulynoted.web.timeframes import fitting_step, period_before
 api = Endpoints()
 
 _SPARKLINE_SPAN = 30 * DAY
-_SPARKLINE_POINTS = 100
-_CHART_POINTS = 200
+_SPARKLINE_POINTS = 60
 
 
 @api.get("/api/metrics", quick=True)
@@ -60,6 +59,7 @@ async def _summary(dn: AsyncDulyNoted, name: str) -> dict[str, Any]:
     "/api/metric",
     METRIC,
     *RANGE,
+    Parameter("data_points", "The most that the step should give.", default=200, most=10_000),
     Parameter(
         "compare", "Whether the step must suit the period before.", choices=("true", "false")
     ),
@@ -85,7 +85,7 @@ async def metric(dn: AsyncDulyNoted, ask: Ask) -> Any:
         "decay": info.decay and str(info.decay),
         "decayed_until": info.decayed_until and info.decayed_until.astimezone(zone.info),
         "tz": zone.name,
-        "step": fitting_step(info, span, zone, now, since=since, most=_CHART_POINTS),
+        "step": fitting_step(info, span, zone, now, since=since, most=ask["data_points"] or 1),
         "range": _ends(span, zone),
         "previous": previous and _ends(previous, zone),
     }
@@ -109,4 +109,6 @@ def _zone(dn: AsyncDulyNoted, info: MetricInfo, tz: str | None) -> Zone:
 def _extent(info: MetricInfo, zone: Zone, now: int) -> Range:
     if not (info.first and info.last):
         return Range(now - MINUTE, now)
-    return Range(parse_time(info.first, zone), parse_time(info.last, zone) + 1)
+    # Whole seconds, which is all that a browser's field for a time holds.
+    first, last = (parse_time(end, zone) // SECOND for end in (info.first, info.last))
+    return Range(first * SECOND, (last + 1) * SECOND)

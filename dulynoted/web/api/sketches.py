@@ -10,8 +10,6 @@ from dulynoted.web.parameters import Ask, Parameter
 
 api = Endpoints()
 
-_FIGURES = ("width", "depth", "error", "probability", "count", "replica_number")
-
 
 @api.get("/api/sketches", *PAGE, quick=True)
 async def sketches(dn: AsyncDulyNoted, ask: Ask) -> Any:
@@ -40,5 +38,4 @@ async def sketch(dn: AsyncDulyNoted, ask: Ask) -> Any:
 
 
 async def _described(dn: AsyncDulyNoted, name: str) -> dict[str, Any]:
-    info = await dn.sketch(name).info()
-    return {figure: getattr(info, figure) for figure in _FIGURES}
+    return (await dn.sketch(name).info())._asdict()

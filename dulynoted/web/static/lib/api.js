@@ -27,13 +27,15 @@ export async function getText(path, parameters, signal) {
     throw new Outage("It may have stopped, or the network is down.", { cause: "server" });
   }
   signal.throwIfAborted();
-  if (response.ok) return text;
-  if (!response.headers.get("content-type")?.includes("json")) {
-    throw new Outage(`It answered with status ${response.status}.`, { cause: "server" });
+  const type = response.headers.get("content-type") ?? "";
+  if (response.ok && !type.includes("html")) return text;
+  if (!type.includes("json")) {
+    const advice = "If you were signed out, load the page again.";
+    throw new Outage(`It sent no data, with status ${response.status}. ${advice}`, { cause: "server" });
   }
   const { error, message } = JSON.parse(text);
   if (response.status === 503) throw new Outage(message, { cause: "redis" });
-  throw Object.assign(new Refusal(message), { name: error });
+  throw Object.assign(new Refusal(message ?? text), { name: error });
 }
 
 export const get = async (...request) => JSON.parse(await getText(...request), exactly);

@@ -2,9 +2,9 @@
 const numbers = (options) => new Intl.NumberFormat("en", options).format;
 const large = numbers({ maximumFractionDigits: 2 });
 const small = numbers({ maximumSignificantDigits: 3 });
-const compact = numbers({ notation: "compact", maximumSignificantDigits: 3 });
+const tenths = numbers({ style: "percent", minimumFractionDigits: 1 });
 
-export const percent = numbers({ style: "percent", maximumFractionDigits: 1 });
+export const percent = (share) => (share < 0.001 ? "<0.1%" : tenths(share));
 export const signedPercent = numbers({
   style: "percent",
   maximumFractionDigits: 1,
@@ -20,9 +20,6 @@ export function number(value) {
   if (typeof value !== "number") return large(value.rawJSON);
   return Math.abs(value) < 1 ? small(value) : large(value);
 }
-
-export const brief = (value) =>
-  Math.abs(toFloat(value)) < 1e7 ? number(value) : compact(toFloat(value));
 
 export const counted = (count, one, many = `${one}s`) =>
   `${number(count)} ${count === 1 ? one : many}`;

@@ -6,7 +6,7 @@ import { listing, tile, tiles } from "../parts/listing.js";
 import { sparkline } from "../parts/sparkline.js";
 
 const summary = ({ events, memory, last, sparkline: recent }) => [
-  h("p", { class: "headline" }, number(events), h("small", {}, events === 1 ? "event" : "events")),
+  h("p", { class: "headline" }, number(events), h("small", {}, "in all")),
   sparkline(recent?.values ?? []),
   h(
     "p",

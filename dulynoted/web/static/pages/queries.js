@@ -50,7 +50,9 @@ function output(rows, { waiting }) {
     );
   }
   const columns = [...new Set(rows.flatMap(({ row }) => Object.keys(row)))];
-  const lines = rows.toReversed().map(({ window_end: end, row }) => [
+  // Each window keeps the order that its SQL gave.
+  const newest = rows.toSorted((a, b) => Date.parse(b.window_end) - Date.parse(a.window_end));
+  const lines = newest.map(({ window_end: end, row }) => [
     h("time", { datetime: end }, moment(end)),
     ...columns.map((column) => (Object.hasOwn(row, column) ? row[column] : undefined)),
   ]);

@@ -38,7 +38,7 @@ const dimensions = (sketch) =>
 const estimates = ({ estimates, count, error, probability }) => [
   estimates.length > 0 && ranking(estimates.map(({ item, count }) => ({ value: item, count }))),
   note(
-    `An estimate may be up to ${number(Math.ceil(Math.abs(toFloat(count)) * error))} too high. ` +
+    `An estimate may be up to ${number(Math.floor(Math.abs(toFloat(count)) * error))} too high. ` +
       `The chance that it is further out is ${number(100 * probability)}%.`,
   ),
 ];

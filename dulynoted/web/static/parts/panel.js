@@ -8,8 +8,8 @@ export const problem = (message) => h("p", { class: "problem" }, message);
 export class Region {
   #question;
 
-  constructor(attributes = {}) {
-    this.element = h("div", attributes, note("Loading…"));
+  constructor(attributes = {}, placeholder = note("Loading…")) {
+    this.element = h("div", attributes, placeholder);
   }
 
   /** Dim what is shown, if it answers another question than this one. */
@@ -54,13 +54,13 @@ export const facts = (...items) =>
     items.filter(Boolean).map((item) => h("li", {}, item)),
   );
 
-/** Labelled numbers in a row. Each is [label, text, the exact value if the text rounds it]. */
+/** Labelled numbers in a row. Each is [label, text]. */
 export const figures = (items) =>
   h(
     "dl",
     { class: "figures" },
-    items.map(([label, value, title]) =>
-      h("div", {}, h("dt", {}, label), h("dd", { title }, value)),
+    items.map(([label, value]) =>
+      h("div", {}, h("dt", {}, label), h("dd", {}, value)),
     ),
   );
 

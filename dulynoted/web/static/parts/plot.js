@@ -21,11 +21,14 @@ export function loadPlotly() {
   }));
 }
 
-function trace({ values, tone, isEarlier }, { asBars }) {
+function trace({ values, tone, isEarlier }, { asBars, decayed = 0 }) {
   const [y, color] = [values.map(toFloat), colour(tone)];
   const common = { y, hoverinfo: "none" };
   if (isEarlier) return { ...common, mode: "lines", line: { color, width: 1.5, dash: "3px,3px" } };
-  if (asBars && y.length <= MOST_BARS) return { ...common, type: "bar", marker: { color } };
+  if (asBars && y.length <= MOST_BARS) {
+    const opacity = y.map((_, at) => (at < decayed ? 0.6 : 1));
+    return { ...common, type: "bar", marker: { color, opacity, line: { width: 0 } } };
+  }
   if (asBars) return { ...common, mode: "lines", stackgroup: "all", line: { color, width: 1 } };
   // A value between two gaps has no line to show it.
   const isLone = (at) => (y[at - 1] ?? y[at + 1] ?? null) === null;
@@ -68,7 +71,8 @@ function layout({ times, series, decayed, zoom }, { clientWidth: width, clientHe
       gridcolor: colour("grid"),
       rangemode: "tozero",
       fixedrange: true,
-      nticks: 6,
+      nticks: 7,
+      separatethousands: true,
       dtick: series.length === 1 && series[0].values.every(isSmallAndWhole) ? 1 : undefined,
     },
     shapes: decayed ? [{ ...shade, x0: -0.5, x1: decayed - 0.5, fillcolor: colour("shade") }] : [],

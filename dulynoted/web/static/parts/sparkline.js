@@ -2,7 +2,7 @@
 import { svg } from "../lib/dom.js";
 import { toFloat } from "../lib/format.js";
 
-const FEWEST_SLOTS = 24; // so that a lone value is a bar, and not a slab
+const FEWEST_SLOTS = 12; // so that a lone value is a bar, and not a slab
 
 export function sparkline(series) {
   const values = series.map(toFloat);

@@ -21,12 +21,13 @@ async function totalOf(chart, filters, signal) {
   return (await unlessRefused(get("api/count", filters, signal)))?.count;
 }
 
-function headline(total, before) {
-  const movement = before > 0 ? `${signedPercent(total / before - 1)} on ` : "against ";
+function headline([total, before]) {
+  const movement = before > 0 ? `${signedPercent(total / before - 1)} from` : "after";
+  const title = "Compared with the period before";
   return [
     number(total),
     h("small", {}, total === 1 ? "event" : "events"),
-    before !== undefined && h("small", { class: "chip" }, `${movement}${number(before)} before`),
+    total !== undefined && before !== undefined && h("small", { class: "chip", title }, `${movement} ${number(before)}`),
   ];
 }
 
@@ -57,12 +58,12 @@ function nothingHere({ info, filters }) {
 }
 
 export class ChartCard {
-  #headline = h("p", { class: "headline" });
+  #headline = new Region({ class: "headline" }, null);
   #controls = h("div", { class: "row" });
   #region = new Region({ class: "chart" });
   #plot = new Plot();
   #downloads = new Downloads();
-  element = card([this.#headline, this.#controls], this.#region.element, this.#downloads.element);
+  element = card([this.#headline.element, this.#controls], this.#region.element, this.#downloads.element);
 
   /** Returns how many events match. */
   async show(view) {
@@ -70,6 +71,7 @@ export class ChartCard {
     const asked = { ...filters, step: state.get("step") ?? info.step, ...measureOf(state) };
     const compares = state.has("compare") && info.previous !== null;
     redraw(this.#controls, [asked, info.fields], () => measureControls(asked, info.fields, view.suggested));
+    this.#headline.expect(`${state}`);
     const load = async () => {
       const [chart, before] = await Promise.all([
         get("api/chart", asked, signal),
@@ -89,7 +91,7 @@ export class ChartCard {
       compares ? totalOf(before, { ...filters, ...earlier(info) }, signal) : undefined,
       this.#downloads.show(chart && asked, signal),
     ]);
-    redraw(this.#headline, [total, totalBefore], () => headline(total, totalBefore));
+    await this.#headline.show(`${state}`, () => [total, totalBefore], headline);
     return total;
   }
 
@@ -109,9 +111,11 @@ export class ChartCard {
     const asBars = [null, "sum"].includes(asked.stat) || (asked.stat === "unique" && !isSplit);
     return [
       this.#plot.show({ times, series, asBars, isSplit, decayed, zoom }),
-      series.length === asked.top && note(`The ${asked.top} most frequent values of ${asked.by}.`),
-      decayed > 0 && note(`Before ${moment(decayedUntil)}, events have decayed into summaries.`),
-      chart.estimated && note("Values in decayed time are estimates."),
+      note(
+        series.length === asked.top && `These are the top ${asked.top} values of ${asked.by}. `,
+        decayed > 0 && `Events before ${moment(decayedUntil)} have decayed into summaries. `,
+        (chart.estimated || before?.estimated) && "Values in decayed time are estimates.",
+      ),
     ];
   }
 }

@@ -11,8 +11,9 @@ const LATEST = 15;
 
 const link = (href, label) => h("a", { href, title: label, tabindex: -1 }, label);
 
-function draw({ events }) {
-  if (!events.length) return note("No single events to list here.");
+function draw({ events, isDecayed }) {
+  if (isDecayed) return note("These events have decayed, so there are no single ones to list.");
+  if (!events.length) return note("No events.");
   const fields = [...new Set(events.flatMap(({ meta }) => Object.keys(meta)))];
   const hasContexts = events.some(({ context }) => context.length);
   const rows = events.map(({ time, context, meta }) => [
@@ -47,7 +48,7 @@ export class LatestEvents {
     const load = () =>
       filters
         ? get("api/events", { ...filters, limit: LATEST, reverse: true }, view.signal)
-        : { events: [] };
+        : { isDecayed: true };
     return this.#region.show(`${view.state}`, load, draw);
   }
 }

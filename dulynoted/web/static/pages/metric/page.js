@@ -12,6 +12,8 @@ import { suggestFields } from "./suggestions.js";
 import { Statistics } from "./statistics.js";
 import { Toolbar } from "./toolbar.js";
 
+const MOST_BARS = 200;
+
 const summary = (info) =>
   facts(
     counted(info.events, "event"),
@@ -34,7 +36,8 @@ export function metricPage(metric) {
 
   async function update(state, signal) {
     const range = Object.fromEntries(["from", "to", "last", "tz"].map((n) => [n, state.get(n)]));
-    const asked = { metric, ...range, compare: state.has("compare") || null };
+    const room = Math.min(MOST_BARS, Math.round(innerWidth / 4));
+    const asked = { metric, ...range, compare: state.has("compare") || null, data_points: room };
     const explain = ({ name, message }) => {
       if (name !== "NotValidMetric") toolbar.show(state);
       return emptyState(name === "NotValidMetric" ? "No such metric" : "That did not work", message);

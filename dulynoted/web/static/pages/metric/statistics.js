@@ -1,7 +1,7 @@
 // The statistics and percentiles of one numeric field.
 import { get } from "../../lib/api.js";
 import { h, redraw } from "../../lib/dom.js";
-import { brief, number } from "../../lib/format.js";
+import { number } from "../../lib/format.js";
 import { change } from "../../lib/state.js";
 import { named, select } from "../../parts/controls.js";
 import { Region, card, figures, note } from "../../parts/panel.js";
@@ -10,7 +10,7 @@ import { explaining } from "./refusals.js";
 const FIGURES = ["count", "sum", "mean", "min", "p50", "p90", "p95", "p99", "max"];
 
 const draw = (stats) => [
-  figures(FIGURES.map((name) => [name, brief(stats[name]), number(stats[name])])),
+  figures(FIGURES.map((name) => [name, number(stats[name])])),
   stats.estimated && note("Percentiles are estimates, since part of this range has decayed."),
 ];
 

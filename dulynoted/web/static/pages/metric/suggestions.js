@@ -3,8 +3,9 @@ import { get, unlessRefused } from "../../lib/api.js";
 import { isNumber } from "../../lib/format.js";
 
 const SAMPLE = 200;
+const IDENTIFIER = /(^|[_.-])(id|user|code|status|port)$|[a-z]Id$/; // a number that measures nothing
 
-/** Fields with few values make the best breakdowns, and numbers with many the best statistics. */
+/** Fields with a few short values make the best breakdowns, and numbers with many the best statistics. */
 export async function suggestFields({ info, signal }) {
   const latest = { metric: info.name, limit: SAMPLE, reverse: true };
   const { events = [] } = (await unlessRefused(get("api/events", latest, signal))) ?? {};
@@ -12,14 +13,16 @@ export async function suggestFields({ info, signal }) {
     const values = events
       .filter(({ meta }) => Object.hasOwn(meta, name) && meta[name] !== null)
       .map(({ meta }) => meta[name]);
-    const variety = new Set(values.map((value) => JSON.stringify(value))).size;
-    return { name, variety, isNumeric: values.every(isNumber) };
+    const distinct = [...new Set(values.map((value) => JSON.stringify(value)))];
+    const length = distinct.join("").length / (distinct.length || 1);
+    return { name, variety: distinct.length, length, isNumeric: values.every(isNumber) };
   });
-  const dullness = ({ variety, isNumeric }) =>
-    variety < 2 || (isNumeric && variety > 12) ? SAMPLE + variety : variety;
+  const dullness = ({ variety, length, isNumeric }) =>
+    variety + length + (variety < 2 || (isNumeric && variety > 12) ? SAMPLE : 0);
+  const promise = ({ name, variety }) => (IDENTIFIER.test(name) ? 0 : variety);
   const names = (some) => some.map(({ name }) => name);
   return {
     groups: names(fields.toSorted((a, b) => dullness(a) - dullness(b))),
-    numbers: names(fields.filter((f) => f.isNumeric).sort((a, b) => b.variety - a.variety)),
+    numbers: names(fields.filter((f) => f.isNumeric).sort((a, b) => promise(b) - promise(a))),
   };
 }
