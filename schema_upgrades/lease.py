@@ -17,7 +17,8 @@ from dulynoted.transport.scripts import Script
 
 T = TypeVar("T")
 
-SECONDS = 3.0
+_SECONDS = 3.0
+_MOST_SECONDS = 300.0
 
 _LEASE = Script(__file__, "lease")
 
@@ -30,10 +31,11 @@ class Lease:
     def __init__(self, session: Session) -> None:
         self._key = session.keys.shared("upgrading")
         self._token = secrets.token_hex(8)
+        self._seconds = _SECONDS
         self._renewed = 0.0
 
     def take(self) -> Op[bool]:
-        return self._ask(SECONDS, if_free=True)
+        return self._ask(self._seconds, if_free=True)
 
     def during(self, work: Op[T]) -> Op[T]:
         """Run *work*, renewing the lease between its calls, and then give the lease up."""
@@ -55,8 +57,10 @@ class Lease:
             except StopIteration as stop:
                 result: T = stop.value
                 return result
-            is_due = time.monotonic() - self._renewed > SECONDS / 10
-            if is_due and not (yield from self._ask(SECONDS)):
+            is_due = time.monotonic() - self._renewed > _SECONDS / 10
+            if is_due and not (yield from self._ask(self._seconds)):
+                # Work that outlasts the lease between two calls would otherwise never finish.
+                self._seconds = min(4 * self._seconds, _MOST_SECONDS)
                 raise LeaseLost
             try:
                 resume, reply = work.send, (yield request)

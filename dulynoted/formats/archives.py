@@ -3,13 +3,15 @@
 import hashlib
 import zlib
 from collections.abc import Iterator
+from datetime import datetime
 from functools import partial
 from gzip import BadGzipFile
-from typing import IO, Any, Literal, TypeVar
+from typing import IO, Annotated, Any, Literal, TypeVar
 
 import msgspec
 
 from dulynoted.core.errors import InvalidValue, UpgradeError
+from dulynoted.core.times import EPOCH
 
 T = TypeVar("T")
 
@@ -25,7 +27,7 @@ class Header(msgspec.Struct):
     version: int
     id: str = ""
     namespace: str = ""
-    created: str = ""
+    created: Annotated[datetime, msgspec.Meta(tz=True)] = EPOCH
 
 
 class Line(msgspec.Struct):

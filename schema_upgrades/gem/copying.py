@@ -11,11 +11,13 @@ from functools import lru_cache
 from dulynoted.core.errors import InvalidValue, shown
 from dulynoted.core.names import Context, context_path, parse_context
 from dulynoted.core.times import EARLIEST, LATEST
-from dulynoted.features.events.archive import adopt, start_lineage
+from dulynoted.features.backup.records import PROGRESS_MARK
+from dulynoted.features.events.archive import Sieve, adopt, start_lineage
 from dulynoted.features.events.batches import Mark, fitting, read_mark, store
 from dulynoted.features.events.drafts import Draft, encode_record
 from dulynoted.features.events.metric import Metric
 from dulynoted.features.events.pages import NEVER
+from dulynoted.features.events.selection import select
 from dulynoted.transport.calls import Op
 
 from ..job import Job
@@ -67,6 +69,7 @@ class _Copy:
         self._plan = plan
         self._metric = job.session.handle(Metric, plan.name(name))
         self._mark = b""
+        self._sieve: Sieve | None = None
         self._events: list[GemEvent] = []
         self._drafts: list[Draft] = []
         self._context_of = lru_cache(maxsize=4096)(self._context)
@@ -75,6 +78,9 @@ class _Copy:
         self._mark = yield from read_mark(self._metric, _mark_name(self.name))
         if len(self._mark) > _SETTLED and not self._job.options.dry_run:
             yield ledger.enter(self._job.session, self.name, self._mark)
+        if (yield from read_mark(self._metric, PROGRESS_MARK)):
+            # An archive made during an upgrade has events that its ledger lacks.
+            self._sieve = Sieve(select(self._job.session, self._metric.name, {}))
 
     def add(self, events: list[GemEvent], *, is_last: bool) -> Op[None]:
         hashes = yield from on_each("HGETALL", [event[4] for event in events])
@@ -88,14 +94,15 @@ class _Copy:
                     log.warning("The gem's event %s is left behind: %s", shown(event[4]), error)
         while len(self._drafts) >= (1 if is_last else self._metric.write_pace.size):
             batch = fitting(self._metric, self._drafts)
+            new = (yield from self._sieve.absent(batch)) if self._sieve else batch
             if not self._job.options.dry_run:
-                yield from self._store(batch)
+                yield from self._store(new, ledger.page_of(self._events[: len(batch)]))
             del self._drafts[: len(batch)], self._events[: len(batch)]
-            added = self._job.report.added
-            added[self._metric.name] = added.get(self._metric.name, 0) + len(batch)
+            if new:
+                added = self._job.report.added
+                added[self._metric.name] = added.get(self._metric.name, 0) + len(new)
 
-    def _store(self, batch: list[Draft]) -> Op[None]:
-        page = ledger.page_of(self._events[: len(batch)])
+    def _store(self, batch: list[Draft], page: bytes) -> Op[None]:
         yield from store(self._metric, batch, Mark(_mark_name(self.name), self._mark, page))
         if len(self._mark) <= _SETTLED:
             yield from start_lineage(self._metric, "gem")

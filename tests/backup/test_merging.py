@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from dulynoted import DulyNoted, ResolutionError, Unavailable
+from dulynoted import DulyNoted, InvalidValue, ResolutionError, Unavailable
 from dulynoted.features import backup
 from tests.backup.samples import answers, archive_of, decay, hourly, restore
 from tests.support.servers import RedisServer, wait_until
@@ -85,12 +85,26 @@ def test_events_that_cannot_be_told_apart_are_reported(dn, clock):
     dn.delete("other", everything=True)
     decay(dn)
 
-    with pytest.raises(ResolutionError, match="24 of 'm'"):
+    with pytest.raises(ResolutionError, match="24 events of 'm'"):
         restore(dn, archive)
     assert dn.count("other") == 3
 
     dn.delete("m", time_range=("2026-06-09", "2026-06-09"))
     assert (restore(dn, archive).added, dn.count("m")) == (72, 600)
+
+
+def test_a_stream_that_refuses_does_not_stop_the_queries(dn, copy):
+    stream = dn.stream("tweets")
+    stream.track("langs", "distinct", field="lang")
+    stream.push({"lang": "de"})
+    restore(copy, archive_of(dn))
+    stream.push({"lang": "fr"})
+    dn.queries.add("q", "SELECT COUNT(*) AS n FROM hits", every="1m")
+
+    with pytest.raises(InvalidValue, match="All else was restored"):
+        restore(copy, archive_of(dn))
+
+    assert len(copy.queries.list()) == 1
 
 
 def test_a_lifted_expiry_does_not_come_back(dn, clock):

@@ -6,8 +6,6 @@ import json
 import pytest
 
 from dulynoted import FOREVER, DulyNoted, InvalidId
-from dulynoted.features.events.batches import Mark, read_mark, store
-from dulynoted.features.events.metric import Metric
 from tests.backup.samples import answers, archive_of, decay, hourly, restore
 from tests.support.servers import RedisServer
 from tests.upgrades.gem import COUNTS, Gem, counts
@@ -96,14 +94,25 @@ def test_policies_and_emptied_metrics_are_kept(connect, copy):
     assert copy.describe("later").expire_after.days == 90
 
 
-def test_marks_of_progress_are_kept(blocking):
-    dn, copy = blocking(), blocking("-copy")
-    dn.track("m")
-    dn._driver.run(store(Metric(dn._subject, "m"), [], Mark("import:abc", b"", b"\xff12")))
+def test_a_growing_file_is_imported_once_across_restores(cli, blocking, clock, tmp_path):
+    dn, path, archives = blocking(), tmp_path / "rows.csv", []
 
-    restore(copy, archive_of(dn))
+    def import_rows(rows):
+        path.write_text("".join(f"{row}\n" for row in ["n", *range(rows)]))
+        assert cli("import", "m", path).status == 0
+        return dn.count("m")
 
-    assert copy._driver.run(read_mark(Metric(copy._subject, "m"), "import:abc")) == b"\xff12"
+    for rows in (3, 5):
+        import_rows(rows)
+        clock.advance("1d")
+        archives.append(archive_of(dn))
+    dn.delete("m", everything=True)
+    for archive in (*archives, archives[0]):
+        restore(dn, archive)
+
+    assert import_rows(6) == 6
+    restore(dn, archives[1])
+    assert import_rows(6) == 6
 
 
 def test_the_gems_events_are_not_taken_twice_by_a_restored_store():
@@ -113,6 +122,8 @@ def test_the_gems_events_are_not_taken_twice_by_a_restored_store():
         archive = archive_of(dn)
         with DulyNoted(server.url, "copy") as copy:
             restore(copy, archive)
+            assert (copy.upgrade(from_gem=True).added, counts(copy)) == ({}, COUNTS)
+            server.redis.delete("copy:{store}:gem")
             assert (copy.upgrade(from_gem=True).added, counts(copy)) == ({}, COUNTS)
 
         server.redis.delete(*server.redis.keys("dulynoted:*"))

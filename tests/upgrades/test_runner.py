@@ -2,12 +2,13 @@
 
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from types import SimpleNamespace
 
 import pytest
-from dulynoted.schema_upgrades import runner, v0001_ruby_gem
+from dulynoted.schema_upgrades import lease, runner, v0001_ruby_gem
 
 from dulynoted import DulyNoted, Unavailable, UpgradeError
 from dulynoted.features import store
@@ -197,6 +198,15 @@ def test_a_process_that_stalls_and_is_replaced_doubles_nothing(gem, server):
                 break
             assert (dn.count("m"), dn.upgrade().added) == (400, {})
     assert writes > 5
+
+
+def test_work_that_outlasts_the_lease_still_finishes(plain, gem, monkeypatch):
+    monkeypatch.setattr(lease, "_SECONDS", 0.002)
+    gem.load()
+
+    plain.upgrade(progress=lambda done, total: time.sleep(0.02))
+
+    assert counts(plain) == COUNTS
 
 
 def test_an_event_tracked_during_a_drop_is_not_lost(plain, gem):

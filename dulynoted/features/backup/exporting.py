@@ -52,15 +52,15 @@ def export_namespace(session: Session, to: File, progress: Progress | None) -> O
         return writer.record(feature, record)
 
     with files.writing(to) as file:
-        created = session.zone.fixed(session.now()).isoformat()
+        created = session.zone.fixed(session.now())
         identity = secrets.token_hex(16), session.keys.namespace, created
         header = archives.Header("dulynoted", archives.VERSION, *identity)
         yield Offload(partial(file.write, writer.header(header)))
-        for name in names:
-            dump = _dump_metric(select(session, name, {}), report)
-            yield from pour(dump, partial(encode, records.EVENTS), file)
-        for feature in records.OTHER_FEATURES:
-            dump = records.feature_module(feature).dump(session)
+        for feature in records.FEATURES:
+            if feature == records.EVENTS:
+                dump = _dump_metrics(session, names, report)
+            else:
+                dump = records.feature_module(feature).dump(session)
             yield from pour(dump, partial(encode, feature), file)
         yield Offload(partial(file.write, writer.end()))
     return report
@@ -81,6 +81,11 @@ def pour(feed: Feed[T], encode: Callable[[T], bytes], file: IO[bytes]) -> Op[Non
             resume, reply = feed.send, (yield request)
         except Exception as error:
             resume, reply = feed.throw, error
+
+
+def _dump_metrics(session: Session, names: list[str], report: ExportReport) -> Feed[object]:
+    for name in names:
+        yield from _dump_metric(select(session, name, {}), report)
 
 
 def _dump_metric(selection: Selection, report: ExportReport) -> Feed[object]:
@@ -107,7 +112,7 @@ def _dump_metric(selection: Selection, report: ExportReport) -> Feed[object]:
         for at in range(0, len(fields), _FIELDS_PER_RECORD)
     )
     settings = snapshot.settings
-    own = {records.PROGRESS_MARK, *settings.lineage}
+    own = {records.PROGRESS_MARK, records.RESTORED_MARK, *settings.lineage}
     marks = {name: value for name, value in settings.marks.items() if name not in own}
     policy = decode_policy(settings.decay) if settings.decay else None
     yield Emit([records.MetricEnd(settings.expire, policy, marks)])

@@ -9,15 +9,17 @@ unrelated as it began, and two runs at once cannot both act on what they saw.
 """
 
 import os
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 import msgspec
 
 from dulynoted.core.ranges import ALL_TIME, Range
-from dulynoted.core.times import EARLIEST, LATEST
+from dulynoted.core.times import EARLIEST, EPOCH, LATEST
 from dulynoted.features.backup import records
 from dulynoted.features.events import archive
 from dulynoted.features.events.batches import Mark, MarkMoved, fitting, store
@@ -26,6 +28,7 @@ from dulynoted.features.events.index import count_between
 from dulynoted.features.events.rollups import Rollup, all_rollups
 from dulynoted.features.events.selection import Selection, select
 from dulynoted.features.session import Session
+from dulynoted.formats.archives import Header
 from dulynoted.transport.calls import Op
 
 _UNKNOWN = archive.LINEAGE + "unknown"  # of an archive made by a user who could only read
@@ -39,11 +42,18 @@ class _Progress(msgspec.Struct):
     stamp: bytes = b""
 
 
+class _Restored(msgspec.Struct):
+    """The marks as restores have left them, and the time of the newest archive."""
+
+    created: datetime = EPOCH
+    digests: dict[str, int] = {}
+
+
 class Merge:
-    def __init__(self, session: Session, archive_id: str, start: records.MetricStart) -> None:
+    def __init__(self, session: Session, header: Header, start: records.MetricStart) -> None:
         self.name = start.name
         self.position = self.added = 0
-        self._archive_id = archive_id
+        self._header = header
         self._selection = select(session, start.name, {})
         self._metric = self._selection.metric
         self._lineage = dict.fromkeys(start.lineage or [_UNKNOWN], b"1")
@@ -82,6 +92,7 @@ class Merge:
             self._tally([rollup.start] * (rollup.start >= self._cutoff), rollup.events, rollup.end)
             self.position += rollup.events
         elif isinstance(record, records.MetricEnd):
+            yield from self._steadily(partial(self._adopt_marks, record.marks))
             yield from self._steadily(partial(self._finish, record))
 
     def count_missing(self) -> Op[int]:
@@ -103,7 +114,7 @@ class Merge:
         self._mark, self._cutoff = settings.marks.get(records.PROGRESS_MARK, b""), head.cutoff
         self._sieve = archive.Sieve(self._selection)
         found = msgspec.json.decode(self._mark, type=_Progress) if self._mark else _Progress()
-        if found.archive and found.archive == self._archive_id:
+        if found.archive and found.archive == self._header.id:
             self._progress = found
             self._is_doubtful |= found.is_related
             return
@@ -114,7 +125,7 @@ class Merge:
             is_related = False
         # A policy that was lifted since the export must not come back, and erase events.
         needs_policies = found.needs_policies or not ours <= theirs
-        self._progress = _Progress(self._archive_id, is_related, needs_policies)
+        self._progress = _Progress(self._header.id, is_related, needs_policies)
 
     def _steadily(self, write: Callable[[], Op[None]]) -> Op[None]:
         while True:
@@ -164,12 +175,29 @@ class Merge:
         _, rollups = yield from all_rollups(self._over(span))
         return [rollup for rollup in rollups if rollup.header not in self._own_buckets]
 
+    def _adopt_marks(self, marks: dict[str, bytes]) -> Op[None]:
+        """Add the marks of imports and the like. Replace only what an older archive left."""
+        if not marks:
+            return
+        own = (yield from archive.read_settings(self._metric)).marks
+        noted = own.get(records.RESTORED_MARK, b"")
+        left = msgspec.json.decode(noted, type=_Restored) if noted else _Restored()
+        is_newer = self._progress.is_related and self._header.created >= left.created
+        for name, value in marks.items():
+            held = own.get(name, b"")
+            if not held or (is_newer and left.digests.get(name) == zlib.crc32(held)):
+                yield from archive.adopt(self._metric, Mark(name, held, value))
+                left.digests[name] = zlib.crc32(value)
+        left.created = max(left.created, self._header.created)
+        mark = Mark(records.RESTORED_MARK, noted, msgspec.json.encode(left))
+        yield from archive.adopt(self._metric, mark)
+
     def _finish(self, end: records.MetricEnd) -> Op[None]:
         """Set the policies last, so that nothing decays or expires while it is half restored."""
-        settings = archive.Settings(marks=end.marks)
+        settings = archive.Settings()
         if self._progress.needs_policies:
             policy = msgspec.json.encode(end.decay) if end.decay else None
-            settings = settings._replace(expire=end.expire, decay=policy)
+            settings = archive.Settings(expire=end.expire, decay=policy)
         finished = msgspec.json.encode(_Progress(stamp=os.urandom(6)))
         return archive.adopt(
             self._metric, Mark(records.PROGRESS_MARK, self._mark, finished), settings

@@ -17,11 +17,13 @@ from dulynoted.features.events.policies import DecayPolicy
 from dulynoted.features.events.rollups import Rollup
 
 EVENTS = "events"
-# Queries come last, so that they do not take restored events for new arrivals.
-OTHER_FEATURES = ("upgrading", "counters", "sketches", "streams", "queries")
+# The gem's ledger comes first, so that it lists no event which the archive lacks. Queries come
+# last, so that they do not take restored events for new arrivals.
+FEATURES = ("upgrading", EVENTS, "counters", "sketches", "streams", "queries")
 
 RECORD_BYTES = 1_000_000
 PROGRESS_MARK = "restoring"
+RESTORED_MARK = "restored"
 
 Row = tuple[str, int, Context, dict[str, Any]]
 """An event's id, edit deadline, context and meta."""

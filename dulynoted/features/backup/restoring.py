@@ -6,7 +6,15 @@ from dataclasses import replace
 from functools import partial
 from typing import IO, Any
 
-from dulynoted.core.errors import InvalidId, InvalidValue, ResolutionError, UpgradeError, shown
+from dulynoted.core.errors import (
+    DulyNotedError,
+    InvalidId,
+    InvalidOptions,
+    InvalidValue,
+    ResolutionError,
+    UpgradeError,
+    shown,
+)
 from dulynoted.features.backup import File, Progress, RestoreReport, files, records
 from dulynoted.features.backup.merging import Merge
 from dulynoted.features.session import Session
@@ -75,7 +83,7 @@ def _parts(reader: archives.Reader) -> Iterator[Part]:
         feature = line.feature
         if feature == records.EVENTS:
             yield feature, reader.decode(line.record, records.EventsRecord)
-        elif feature in records.OTHER_FEATURES:
+        elif feature in records.FEATURES:
             batch.append(reader.decode(line.record, dict[str, Any]))
             size += len(line.record)
         else:
@@ -94,28 +102,39 @@ def _restore(
 ) -> Op[None]:
     reader = yield Offload(partial(archives.Reader, file))
     read_part = partial(next, _parts(reader), None)
-    missing: dict[str, int] = {}
-    done = 0
+    refusals: list[DulyNotedError] = []  # these must not keep the rest from being restored
+    refusing, done = "", 0
     while part := (yield Offload(read_part)):
         feature, content = part
-        if feature != records.EVENTS:
-            added = yield from records.feature_module(feature).restore(session, content)
-            report.records_added[feature] = report.records_added.get(feature, 0) + added
-            continue
-        if isinstance(content, records.MetricStart):
-            merge = Merge(session, reader.header.id, content)
-        yield from merge.take(content)
-        if progress:
-            progress(done + merge.position, report.events)
-        if isinstance(content, records.MetricEnd):
-            done += merge.position
-            report.added += merge.added
-            if lacking := (yield from merge.count_missing()):
-                missing[merge.name] = lacking
-    if missing:
-        counts = ", ".join(f"{count:,} of {shown(name)}" for name, count in missing.items())
-        raise ResolutionError(
-            f"some events were left out ({counts}): in decayed time they cannot be told from "
-            "those of the same origin that are here. All else was restored. To have them, delete "
-            "that range first, or restore into another namespace."
-        )
+        if feature == records.EVENTS:
+            if isinstance(content, records.MetricStart):
+                merge = Merge(session, reader.header, content)
+            yield from merge.take(content)
+            if progress:
+                progress(done + merge.position, report.events)
+            if isinstance(content, records.MetricEnd):
+                done += merge.position
+                report.added += merge.added
+                if missing := (yield from merge.count_missing()):
+                    refusals.append(_left_out(merge.name, missing))
+        elif feature != refusing:
+            try:
+                added = yield from records.feature_module(feature).restore(session, content)
+                report.records_added[feature] = report.records_added.get(feature, 0) + added
+            except (InvalidValue, InvalidOptions) as error:
+                error.add_note(f"The rest of the {feature} were left out.")
+                refusals.append(error)
+                refusing = feature
+    if refusals:
+        for later in refusals[1:]:
+            refusals[0].add_note(" ".join(["Also,", str(later), *getattr(later, "__notes__", [])]))
+        refusals[0].add_note("All else was restored.")
+        raise refusals[0]
+
+
+def _left_out(metric: str, events: int) -> ResolutionError:
+    return ResolutionError(
+        f"{events:,} events of {shown(metric)} were left out: in decayed time they cannot be told "
+        "from those of the same origin that are here. To have them, delete that range first, or "
+        "restore into another namespace."
+    )
