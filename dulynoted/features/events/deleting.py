@@ -51,6 +51,12 @@ def delete(
                 "Leave it out, or give it a value."
             )
     selection = select(session, metric, filters)
+    for field, condition in (filters.get("where") or {}).items():
+        if condition is None:
+            raise InvalidOptions(
+                f"delete was given None for {shown(field)}. "
+                "To erase the events that lack this field, say one_of(None)."
+            )
     if bool(given) == (everything is True):
         raise InvalidOptions("delete needs either a filter or everything=True, and not both.")
     if not given:

@@ -42,7 +42,7 @@ class Metric:
         self.keys = session.keys.of("metric", self.name, *PARTS)
         self.id_suffix = id_suffix(self.name)
         self.enlisted = False
-        self.write_pace = Pace(512, most=4096)
+        self.write_pace = Pace(256, most=4096)
         self.removal_pace = Pace(64, most=2048)
         self.lane: Lane | None = None
 

@@ -7,6 +7,8 @@
 
 -- Roughly the microseconds spent so far. Callers size their next batch by it.
 local work = 0
+-- When a batch turns out far costlier than the last, packing is left to later writes.
+local OVERTIME = 12000
 
 local function in_order(a, b)
   local a_high, a_low, a_position = struct.unpack('>I4I4I5', a)
@@ -112,7 +114,9 @@ local function merge_run(prefix, entries)
   local from, to, chunk_end = regions(prefix, entries[1], entries[#entries])
   if chunk_end and in_order(chunk_end, entries[1]) then from = '(' .. prefix .. chunk_end end
   local chunks = redis.call('ZLEXCOUNT', packed, from, to)
-  if chunks > 1 + #entries / 4 then return false end
+  if chunks > 1 + #entries / 4 or (chunks > 0 and work + chunks * CHUNK > OVERTIME) then
+    return false
+  end
   if #entries < CHUNK and #entries + redis.call('ZLEXCOUNT', loose, from, to) < CHUNK then
     add_loose(prefix, entries, 1)
   else
@@ -127,6 +131,8 @@ local function insert_entries(prefix, entries)
   add_loose(prefix, entries, 1)
   for i = 1, #entries do
     -- The nonce makes this a random one in eight.
-    if string.byte(entries[i], ENTRY) % 8 == 0 then repack_if_crowded(prefix, entries[i]) end
+    if string.byte(entries[i], ENTRY) % 8 == 0 then
+      if work > OVERTIME then work = work + 30 else repack_if_crowded(prefix, entries[i]) end
+    end
   end
 end

@@ -10,15 +10,15 @@ local metric = open_tracked()
 if not metric then return nil end
 
 local open_page = string.format('%d', metric.next / PAGE)
-local found, size = {}, 0
-for first = 2, #ARGV, 16 do
-  local group = redis.call('HMGET', pages, unpack(ARGV, first, math.min(first + 15, #ARGV)))
-  for i, page in ipairs(group) do
-    if ARGV[first + i - 1] == open_page then page = redis.call('GET', tail) end
+local found, size, at_once = {}, 0, 2
+while #found < #ARGV - 1 and size < 2e6 do
+  local first = #found + 2
+  for _, page in ipairs(redis.call('HMGET', pages, unpack(ARGV, first, math.min(first + at_once - 1, #ARGV)))) do
+    if ARGV[#found + 2] == open_page then page = redis.call('GET', tail) end
     found[#found + 1] = page
     size = size + (page and #page or 0)
   end
-  if size > 2e6 then break end
+  if size < 2e5 then at_once = math.min(4 * at_once, 32) end
 end
 local first_page = tonumber(redis.call('HGET', head, 'first'))
 return {expired_before(metric, ARGV[1]), metric.decayed, metric.folds, first_page, metric.next, found}
