@@ -3,7 +3,6 @@
 from typing import Any
 
 from dulynoted.client import AsyncDulyNoted
-from dulynoted.features.sketches.handles import sketch_names
 from dulynoted.web.endpoints import Endpoints
 from dulynoted.web.paging import PAGE, page_of
 from dulynoted.web.parameters import Ask, Parameter
@@ -17,8 +16,7 @@ async def sketches(dn: AsyncDulyNoted, ask: Ask) -> Any:
 
     `{total, matching, items: [{name, width, depth, error, probability, count, replica_number}]}`
     """
-    names = await dn._driver.run(sketch_names(dn._subject))
-    return await page_of(names, ask, lambda name: _described(dn, name))
+    return await page_of(await dn.sketches(), ask, lambda name: _described(dn, name))
 
 
 @api.get(

@@ -3,17 +3,12 @@
 from typing import Any
 
 from dulynoted.client import AsyncDulyNoted
-from dulynoted.features.streams.handles import stream_names
 from dulynoted.features.streams.summaries import Partial
 from dulynoted.web.endpoints import Endpoints
 from dulynoted.web.paging import PAGE, page_of
 from dulynoted.web.parameters import Ask, Parameter
 
 api = Endpoints()
-
-
-async def _names(dn: AsyncDulyNoted) -> list[str]:
-    return await dn._driver.run(stream_names(dn._subject))
 
 
 @api.get("/streams/{name}/{aggregate}")
@@ -23,7 +18,7 @@ async def stream_value(dn: AsyncDulyNoted, ask: Ask) -> Any:
     The value alone. Where names have slashes, the longest stream name that fits the path is meant.
     """
     path = f"{ask['name']}/{ask['aggregate']}"
-    fitting = [name for name in await _names(dn) if f"{path}/".startswith(f"{name}/")]
+    fitting = [name for name in await dn.streams() if f"{path}/".startswith(f"{name}/")]
     name = max(fitting, key=len, default=ask["name"])
     stream = dn.stream(name)
     return await (stream.values() if name == path else stream.value(path[len(name) + 1 :]))
@@ -48,7 +43,7 @@ async def streams(dn: AsyncDulyNoted, ask: Ask) -> Any:
     async def summary(name: str) -> dict[str, Any]:
         return {"aggregators": list(await dn.stream(name).definitions())}
 
-    return await page_of(await _names(dn), ask, summary)
+    return await page_of(await dn.streams(), ask, summary)
 
 
 @api.get(

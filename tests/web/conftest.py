@@ -1,0 +1,99 @@
+"""A dashboard served on loopback, and a browser that looks at it."""
+
+import shutil
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from dulynoted import DulyNoted
+from dulynoted.web import serving
+
+
+@pytest.fixture
+def store(server, namespace, clock):
+    with DulyNoted(server.url, namespace, clock=clock) as client:
+        yield client
+
+
+@pytest.fixture
+def visit():
+    """Serves a client on a free port, and gives an HTTP client for it."""
+    with ExitStack() as stack:
+
+        def start(client, **options):
+            url = stack.enter_context(serving(client, port=0, **options))
+            return stack.enter_context(http_client(url))
+
+        yield start
+
+
+def http_client(url):
+    return httpx.Client(base_url=url, trust_env=False, timeout=30)
+
+
+@pytest.fixture
+def http(visit, store):
+    return visit(store)
+
+
+@pytest.fixture
+def get(http):
+    """Gives the JSON of a request that must succeed. `for_` and `from_` lose their underscore."""
+
+    def ask(path, **parameters):
+        reply = http.get(path, params={n.rstrip("_"): v for n, v in parameters.items()} or None)
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    return ask
+
+
+@pytest.fixture
+def hits(store):
+    """Six events over three days."""
+    rows = [
+        ("2026-06-12T09:00", ["blog", "intro"], "firefox", 200, 10),
+        ("2026-06-12T23:30", ["blog", "intro"], "firefox", 200, 20),
+        ("2026-06-13T09:00", ["blog", "redis"], "safari", 500, 900),
+        ("2026-06-14T09:00", ["shop"], "firefox", 200, 30),
+        ("2026-06-14T10:00", ["shop"], "safari", 404, 40),
+        ("2026-06-14T13:00", ["blog", "intro"], "edge", 200, 50),
+    ]
+    store.track_many(
+        "hits",
+        (
+            {"generated_at": at, "for_": context, "meta": {"browser": b, "status": s, "ms": ms}}
+            for at, context, b, s, ms in rows
+        ),
+    )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("the browser tests need `chromium` on PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def page(browser):
+    """A tab. A test fails if a script does, or if the content security policy stops anything."""
+    faults = []
+    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+        tab = context.new_page()
+        tab.on("pageerror", lambda error: faults.append(error.stack))
+        tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        tab.on("console", lambda m: faults.append(m.text) if "Security Policy" in m.text else None)
+        yield tab
+    assert faults == []
+
+
+@pytest.fixture
+def show(http, page):
+    """Opens the dashboard at a query."""
+    return lambda query="": page.goto(f"{http.base_url}{query}")

@@ -1,0 +1,147 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from dulynoted import AsyncDulyNoted
+
+pytestmark = pytest.mark.usefixtures("hits")
+
+
+def test_counts_take_every_filter(get):
+    def count(**filters):
+        return get("/api/count", metric="hits", **filters)["count"]
+
+    assert count() == 6
+    assert count(for_="blog") == 4
+    assert count(for_=["blog", "intro"]) == 3
+    assert count(where=["status=200", "ms>15"]) == 3
+    assert count(where="browser~^(fire|ed)") == 4
+    assert count(from_="2026-06-13", to="2026-06-13") == 1
+    assert count(from_="2026-06-13", to="2026-06-13", tz="Europe/Berlin") == 2
+    assert count(last="24h") == 1
+
+
+def test_http_and_the_command_line_read_conditions_alike(get, cli):
+    for condition, expected in [("status=[404,500]", 2), ("status!=200", 2), ("ms<=20", 2)]:
+        assert get("/api/count", metric="hits", where=condition)["count"] == expected
+        assert cli("count", "hits", "--where", condition).out.strip() == str(expected)
+
+
+def test_breakdowns_are_largest_first_and_keep_their_types(get, store):
+    assert get("/api/breakdown", metric="hits", by="status", top=2)["groups"] == [
+        {"value": 200, "count": 4},
+        {"value": 404, "count": 1},
+    ]
+    pairs = get("/api/breakdown", metric="hits", by=["browser", "status"], top=1)
+    assert pairs["groups"] == [{"value": ["firefox", 200], "count": 3}]
+    values = [True, 1, "1", None, {"a": [1]}, 2**63 - 1]
+    store.track_many("odd", ({"meta": {"v": value}} for value in values))
+    groups = get("/api/breakdown", metric="odd", by="v")["groups"]
+    assert sorted(json.dumps(g["value"]) for g in groups) == sorted(map(json.dumps, values))
+
+
+def test_contexts_uniques_and_statistics(get, store):
+    assert get("/api/contexts", metric="hits", for_="blog")["groups"] == [
+        {"value": "intro", "count": 3},
+        {"value": "redis", "count": 1},
+    ]
+    assert get("/api/unique", metric="hits", field="browser") == {"unique": 3, "estimated": False}
+    assert get("/api/stats", metric="hits", field="ms") == store.stats("hits", "ms").to_dict()
+    first = get("/api/stats", metric="hits", field="ms", by="browser")["groups"][0]
+    assert (first["value"], first["mean"]) == ("firefox", 20)
+
+
+def test_events_come_in_order_up_to_the_limit(get):
+    (event,) = get("/api/events", metric="hits", limit=1, reverse="true", tz="+02:00")["events"]
+    assert event["time"] == "2026-06-14T15:00:00+02:00"
+    assert (event["context"], event["meta"]["browser"]) == (["blog", "intro"], "edge")
+
+
+@pytest.mark.parametrize(
+    ("query", "options"),
+    [
+        ("step=day", {"step": "day"}),
+        ("step=day&tz=Asia/Tokyo&by=browser", {"step": "day", "tz": "Asia/Tokyo", "by": "browser"}),
+        ("data_points=4&stat=p95&field=ms", {"data_points": 4, "stat": "p95", "field": "ms"}),
+        ("step=minute", {"step": "minute"}),
+    ],
+)
+def test_a_chart_is_the_librarys_own_json(get, store, query, options):
+    assert get(f"/api/chart?metric=hits&{query}") == json.loads(
+        store.chart("hits", **options).to_json()
+    )
+
+
+def test_a_chart_downloads_as_csv_and_as_pictures(http, store):
+    csv, png, svg = (
+        http.get(f"/api/chart?metric=hits&step=day&format={kind}") for kind in ("csv", "png", "svg")
+    )
+    assert csv.text == store.chart("hits", step="day").to_csv()
+    assert csv.headers["content-disposition"] == 'attachment; filename="hits.csv"'
+    assert png.content.startswith(b"\x89PNG")
+    assert b"<svg" in svg.content
+
+
+def test_the_python_call_gives_the_same_answer(http, get, store):
+    where = ["ms>=20", "ms<800", "browser~fox|ari", "status!=404", "path==null", "x!=[[1]]"]
+    asked = {"metric": "hits", "step": "day", "where": where, "for": "blog", "to": "2026-06-14"}
+    source = http.get("/api/chart", params=asked | {"format": "python"}).text
+    scope = {"dn": store}
+    exec(source.replace("dn.chart", "chart = dn.chart"), scope)
+    assert scope["chart"].values() == [1, 0, 0]
+    assert json.loads(scope["chart"].to_json()) == get("/api/chart", **asked)
+
+
+def test_an_asyncio_client_serves_too(visit, server, namespace):
+    http = visit(AsyncDulyNoted(server.url, namespace))
+    assert http.get("/api/count?metric=hits&where=status=200").json() == {"count": 4}
+
+
+def test_the_overview_searches_and_pages(get, store):
+    for number in range(30):
+        store.track(f"Job_{number:02}")
+    page = get("/api/overview", search="job", offset=28)
+    assert (page["total"], page["matching"]) == (31, 30)
+    assert [item["name"] for item in page["items"]] == ["Job_28", "Job_29"]
+    (item,) = get("/api/overview", search="HIT")["items"]
+    assert item["events"] == sum(item["sparkline"]["values"]) == 6
+    assert item["memory"] > 0
+    assert len(get("/api/metrics")["metrics"]) == 31
+
+
+def test_a_damaged_metric_does_not_hide_the_others(get, store, server, namespace):
+    store.track("other")
+    server.redis.delete(*server.redis.keys(f"{namespace}*hits*tail"))
+    damaged, other = get("/api/overview")["items"]
+    assert "hits" in damaged["problem"]
+    assert other["events"] == 1
+
+
+def test_the_period_before_whole_days_is_whole_days_across_a_clock_change(get):
+    info = get(
+        "/api/metric", metric="hits", from_="2026-03-30", to="2026-04-05", tz="Europe/Berlin"
+    )
+    assert info["previous"] == {
+        "from": "2026-03-23T00:00:00+01:00",
+        "to": "2026-03-30T00:00:00+02:00",
+    }
+    assert get("/api/metric", metric="hits")["previous"] is None
+
+
+@pytest.mark.parametrize(
+    "schedule", [{"2d": "hour", "20d": "day"}, {"2d": "4h"}, {"5d": "week"}, {"5d": "quarter"}]
+)
+def test_the_suggested_step_suits_decayed_time(get, store, schedule):
+    end = datetime(2026, 6, 15, tzinfo=UTC)
+    store.track_many("old", ({"generated_at": end - timedelta(hours=29 * n)} for n in range(400)))
+    store.set_decay("old", schedule)
+    store.decay()
+    for last in ("1h", "3d", "7d", "12d", "30d", "1y", "10y"):
+        info = get("/api/metric", metric="old", last=last, compare="true")
+        for span in (info["range"], info["previous"]):
+            points = get("/api/chart", metric="old", step=info["step"], **span)["points"]
+            assert (
+                sum(p["value"] for p in points) == get("/api/count", metric="old", **span)["count"]
+            )
+    assert get("/api/overview", search="old")["items"][0]["sparkline"]
