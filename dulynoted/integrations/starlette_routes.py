@@ -4,13 +4,17 @@ The scope gives only its last part, and the values that the mounts above it matc
 """
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 
 def route_template(scope: Mapping[str, Any]) -> str | None:
     if "endpoint" not in scope or "router" not in scope:
         return None
-    mounts, routes = _mounts(scope)
+    mounts, routes = "", scope["router"].routes
+    if "app_root_path" in scope:
+        matched = scope["root_path"].removeprefix(scope["app_root_path"])
+        mounts, routes = _mounts(scope["router"].app, matched)
     route = scope.get("route")
     if route is not None and not hasattr(route, "routes"):
         included = scope.get("fastapi", {}).get("effective_route_context")
@@ -26,12 +30,13 @@ def route_template(scope: Mapping[str, Any]) -> str | None:
     return None
 
 
-def _mounts(scope: Mapping[str, Any]) -> tuple[str, list[Any]]:
-    """Return the template of the mounts that the request passed, and the routes below them."""
-    template, routes = "", scope["router"].routes
-    if "app_root_path" not in scope:
-        return template, routes
-    rest = scope["root_path"].removeprefix(scope["app_root_path"]) + "/"
+@lru_cache(maxsize=1024)
+def _mounts(router_method: Any, matched: str) -> tuple[str, list[Any]]:
+    """Return the template of the mounts that *matched*, and the routes below them.
+
+    A router cannot be a cache's key, but one of its methods can.
+    """
+    template, routes, rest = "", router_method.__self__.routes, f"{matched}/"
     while True:
         for mount in _with_included(routes):
             is_mount = hasattr(mount, "routes") and hasattr(mount, "path_regex")

@@ -38,9 +38,9 @@ def test_a_pool_that_recycles_its_child_stores_all_20(sender, start_worker, stor
         sender.send_task("celery_app.resize" if is_tracked else "resize", [width])
 
     if is_tracked:
-        worker = start_worker(*RECYCLING, app="celery_app")
+        worker = start_worker(*RECYCLING, "--concurrency", 4, app="celery_app")
     else:
-        worker = start_worker(*RECYCLING, UNTRACKED="1")
+        worker = start_worker(*RECYCLING, "--concurrency", 4, UNTRACKED="1")
     wait_until(lambda: stored.count("resizes") >= 20, 60)
     stop(worker)
 

@@ -26,6 +26,11 @@ def start_worker(launch, broker):
     return start
 
 
+def finish(worker):
+    """Wait for a burst to end. The process may linger a minute more, on RQ's own subscription."""
+    wait_until(lambda: "done, quitting" in worker.output(), 90)
+
+
 def runs(client, job):
     return client.count_by("jobs", ["outcome", "retries", "error"], for_=f"{work.__name__}.{job}")
 
@@ -35,10 +40,10 @@ def test_a_fork_for_each_job_stores_all_20(queue, start_worker, stored, kind):
     for width in range(20):
         queue.enqueue("rq_jobs.resize", width)
 
-    assert start_worker("--burst", kind=kind).wait(90) == 0
+    finish(start_worker("--burst", kind=kind))
 
     assert [meta["width"] for meta in stored.query("resizes")] == list(range(20))
-    assert stored.count("jobs", for_="rq_jobs.resize") == (20 if kind == TRACKING else 0)
+    wait_until(lambda: stored.count("jobs", for_="rq_jobs.resize") == 20 * (kind == TRACKING))
 
 
 def test_each_run_is_tracked_once_however_it_ends(queue, start_worker, stored, broker):
@@ -53,7 +58,8 @@ def test_each_run_is_tracked_once_however_it_ends(queue, start_worker, stored, b
     worker = start_worker("--burst")
     wait_until(lambda: broker.redis.get("hanging"), 60)
     send_stop_job_command(broker.redis, hanging.id)
-    assert worker.wait(60) == 0
+    finish(worker)
+    wait_until(lambda: stored.count("jobs") >= 11)
 
     [nap] = stored.query("jobs", for_=f"{work.__name__}.nap")
     assert nap == {"queue": "mail", "outcome": "succeeded", "retries": 0, "ms": ANY}
@@ -96,7 +102,7 @@ def test_a_job_that_configures_the_modules_client_is_tracked_there(
 ):
     queue.enqueue(work.configure)
 
-    assert start_worker("--burst").wait(60) == 0
+    finish(start_worker("--burst"))
 
     with DulyNoted(store.url, "own") as own:
         assert (own.count("jobs"), stored.count("jobs")) == (1, 0)
