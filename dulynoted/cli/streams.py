@@ -18,7 +18,7 @@ from dulynoted.cli.serving import address_options
 from dulynoted.cli.stream_inputs import Stopping, from_pipe, from_zeromq
 from dulynoted.core.errors import InvalidOptions, shown
 from dulynoted.features.streams.definitions import define
-from dulynoted.features.streams.handles import Stream, stream_names
+from dulynoted.features.streams.handles import Stream
 from dulynoted.features.streams.summaries import Partial
 from dulynoted.formats.parameters import parse_value
 from dulynoted.formats.stream_parsers.parser import (
@@ -35,7 +35,6 @@ from dulynoted.formats.stream_parsers.splitters import (
     Splitter,
     WordSplitter,
 )
-from dulynoted.transport.binding import blocking
 
 _TRACK_OPTIONS = ("field", "period", "precision", "top", "count", "limit")
 _ESCAPE = re.compile(r"\\(?:[nrt0\\]|x[0-9a-fA-F]{2})")
@@ -108,7 +107,7 @@ def stream_command(
     if name is None:
         if feeds or untrack or delete:
             raise click.UsageError("name the stream: dulynoted stream NAME.")
-        _print_names(blocking(stream_names)(dn), as_json=as_json)
+        _print_names(dn.streams(), as_json=as_json)
         return 0
     if (delete or untrack) and feeds:
         raise click.UsageError("--untrack and --delete stand alone. Track in a second command.")

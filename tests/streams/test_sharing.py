@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dulynoted import AsyncDulyNoted, DulyNoted, InvalidOptions, InvalidValue, StoreError
-from dulynoted.features.streams.handles import stream_names
 from dulynoted.transport.courier import Courier
 from dulynoted.transport.pools import BlockingPool
 from tests.support.servers import RedisServer, wait_until
@@ -132,11 +131,11 @@ def test_untrack_and_delete_leave_nothing(dn, server, namespace, clock):
     assert (stream.untrack("window"), stream.untrack("window")) == (True, False)
     stream.track("window", "count.timeboxed")
     assert stream.values() == {"all": 2, "window": 0}
-    assert dn._blocking.run(stream_names(dn._subject)) == ["s"]
+    assert dn.streams() == ["s"]
 
     stream.push("x")
     assert (stream.delete(), stream.delete()) == (True, False)
-    assert data_keys(server, namespace) == dn._blocking.run(stream_names(dn._subject)) == []
+    assert data_keys(server, namespace) == dn.streams() == []
 
 
 def test_a_buffered_record_is_copied_and_checked_at_once(connect):

@@ -16,6 +16,7 @@ _TOO_LONG = (
     f"it is longer than the limit of {LONGEST:,} characters. Check the separator, or give each "
     "item of a long array its own line."
 )
+_SKIPPED = 512  # characters of such a piece that are let pile up
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 _decode_json = msgspec.json.Decoder().decode
@@ -124,7 +125,7 @@ class Parser(MessageParser):
         if self._is_skipping and pieces:
             del pieces[0]
             self._is_skipping = False
-        if final or self._splitter.unfinished <= LONGEST:
+        if final or self._splitter.unfinished <= (_SKIPPED if self._is_skipping else LONGEST):
             return self._parsed(pieces)
         parsed = self._parsed(pieces + self._splitter.shorten())
         if not self._is_skipping:

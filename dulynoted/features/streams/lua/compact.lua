@@ -11,5 +11,8 @@ local stamp, size, new_stamp, line = unpack(ARGV)
 
 if redis.call('GETRANGE', log, 0, STAMP - 1) == stamp then
   local added = redis.call('GETRANGE', log, size, -1)
-  redis.call('SET', log, header(new_stamp, #line) .. line .. added, 'KEEPTTL')
+  -- Redis joins long strings much faster than Lua does.
+  redis.call('SET', log, header(new_stamp, #line), 'KEEPTTL')
+  redis.call('APPEND', log, line)
+  redis.call('APPEND', log, added)
 end
