@@ -38,7 +38,10 @@ def apply(job: Job) -> Op[None]:
     yield from rewriting.finish(job, plan)
     if untried := options.rename.keys() - plan.metrics - plan.rename.keys():
         job.report.unmatched = sorted(untried - found.names())
-    plan.amend(options.rename, options.numbers)
+    # A name that the gem has yet to use is remembered, unless it never could be.
+    impossible = set(filter(layout.is_unstripped, job.report.unmatched))
+    rename = {old: new for old, new in options.rename.items() if old not in impossible}
+    plan.amend(rename, options.numbers)
     if plan.change or not stored:
         yield from job.set_format(0)
     plan.metrics |= found.keys.keys()

@@ -37,14 +37,15 @@ def export_command(
     filters: dict[str, Any],
 ) -> None:
     """Write a METRIC's events, or with none, an archive of everything."""
-    to: Any = sys.stdout.buffer if output == "-" else output
     if output == "-" and sys.stdout.isatty():
         if metric is None:
             raise click.UsageError("an archive is not for a terminal. Pass --output FILE.")
         report = dn.export(_Terminal(), metric, format=format, **filters)  # type: ignore[arg-type]
+    elif output == "-":  # with no bar, since a pipe may end on the same terminal
+        report = dn.export(sys.stdout.buffer, metric, format=format, **filters)
     else:
         with progress_bar("Exporting") as progress:
-            report = dn.export(to, metric, format=format, progress=progress, **filters)
+            report = dn.export(output, metric, format=format, progress=progress, **filters)
     if metric is not None and report.decayed:
         click.echo(
             f"dulynoted: up to {report.decayed:,} more events have decayed into buckets, which "
@@ -75,5 +76,5 @@ def restore_command(dn: DulyNoted, archive: str, dry_run: bool, as_json: bool) -
 
 
 def _contents(events: int, records: dict[str, int]) -> str:
-    others = (f"{count:,} records of {feature}" for feature, count in records.items() if count)
-    return ", ".join([f"{events:,} events", *others])
+    others = ", ".join(f"{feature}: {count:,}" for feature, count in records.items() if count)
+    return f"{events:,} events" + (f" and other records ({others})" if others else "")

@@ -9,6 +9,7 @@ NUMBER is the time in release 1.0.0, and later an id from the counter `dnid`.
 
 import hashlib
 import heapq
+import re
 import struct
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -52,6 +53,10 @@ def names_in(key: bytes) -> tuple[str, Context]:
     parts = key.decode(errors="backslashreplace").split(":", limits.CONTEXT_DEPTH + 1)
     _, metric, *context = [part or "_" for part in parts]
     return metric, tuple(context)
+
+
+def is_unstripped(name: str) -> bool:
+    return not re.fullmatch(r"[A-Za-z0-9 =]+|_", name)
 
 
 @dataclass(slots=True)

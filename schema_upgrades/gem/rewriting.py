@@ -5,11 +5,13 @@ are removed: by this run or, if that is killed, at the start of the next.
 """
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 
 import msgspec
 
-from dulynoted.core.names import context_path
+from dulynoted.core.names import Context, context_path
 from dulynoted.features.events import archive
 from dulynoted.features.events.batches import Mark, fitting, read_mark, store
 from dulynoted.features.events.drafts import Draft, encode_record
@@ -119,6 +121,7 @@ class _Rewrite:
     def _rewrite_events(self) -> Op[int]:
         entries = yield from self._events.read(STRETCH)
         entries, records = yield from read_entries(self.source.metric, entries, whole_records)
+        self._note_matches(record.context for record in records)
         old: list[bytes] = []
         drafts: list[Draft] = []
         for entry, record in zip(entries, records, strict=True):
@@ -131,7 +134,7 @@ class _Rewrite:
                 )
         self._job.report.rewritten += len(drafts)
         while drafts and not self._job.options.dry_run:
-            batch = fitting(self._target, drafts)
+            batch: list[Draft] = fitting(self._target, drafts)
             replaced = _Replaced(old[: len(batch)])
             del drafts[: len(batch)], old[: len(batch)]
             if self._moves:  # a restored archive may have brought the same events
@@ -144,6 +147,7 @@ class _Rewrite:
         rollups = yield from self._rollups.read()
         for rollup in rollups:
             summary = rollup.summary()
+            self._note_matches(summary.contexts)
             summary.contexts = list(map(self._change.context, summary.contexts))
             for field in self._change.numbers.intersection(summary.labels):
                 summary.labels[field] = list(map(as_number, summary.labels[field]))
@@ -161,6 +165,12 @@ class _Rewrite:
                 self._start_reading()
                 break
         return sum(rollup.events for rollup in rollups)
+
+    def _note_matches(self, contexts: Iterable[Context]) -> None:
+        """After a drop, the gem's contexts are to be found only here."""
+        if unmatched := self._job.report.unmatched:
+            met = self._change.rename.keys() & chain.from_iterable(contexts)
+            unmatched[:] = [name for name in unmatched if name not in met] if met else unmatched
 
     def _next_mark(self, replaced: _Replaced) -> Mark:
         self._mark = Mark(self._mark.name, self._mark.new, msgspec.msgpack.encode(replaced))

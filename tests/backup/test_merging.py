@@ -220,3 +220,19 @@ def test_a_user_who_may_only_read_can_export(clock):
         assert restore(dn, archive).added == 0
         dn.delete("m", everything=True)
         assert restore(dn, archive).added == total
+
+
+def test_a_replica_can_be_exported(blocking, clock):
+    with (
+        RedisServer(repl_diskless_sync_delay=0) as primary,
+        RedisServer(replicaof=f"127.0.0.1 {primary.port}") as replica,
+        DulyNoted(primary.url, clock=clock) as dn,
+        DulyNoted(replica.url, clock=clock) as reader,
+    ):
+        total = hourly(dn, clock, 100)
+        decay(dn)
+        primary.redis.set("caught up", 1)
+        wait_until(lambda: replica.redis.info("replication")["master_link_status"] == "up")
+        wait_until(lambda: replica.redis.get("caught up"))
+
+        assert restore(blocking(), archive_of(reader)).added == total

@@ -27,7 +27,7 @@ def test_names_and_numbers_apply_whatever_came_earlier(dn, gem, earlier):
     seconds = sum(int(meta[b"seconds_open"]) for meta in metas)
     earlier(dn)
 
-    dn.upgrade(NAMES, numbers=["seconds_open"])
+    assert dn.upgrade(NAMES, numbers=["seconds_open"]).unmatched == []
 
     assert counts(dn) == RENAMED
     assert dn.contexts("page_views") == ["contact_us", "home", "homepage", "minefields"]
@@ -91,6 +91,7 @@ def test_names_that_the_gem_lacks_are_reported(dn, gem):
     gem.load()
 
     assert dn.upgrade({"page_views": "pageviews", "home": "/"}).unmatched == ["page_views"]
+    assert dn.upgrade({"pageviews": "page_views"}).rewritten == 300
 
 
 def test_renames_that_would_mix_up_events_are_refused(dn, gem):

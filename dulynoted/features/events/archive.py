@@ -78,7 +78,14 @@ class Claims:
 
 def start_lineage(metric: Metric, name: str) -> Op[None]:
     with suppress(StoreError):  # a user who may only read
-        yield _STAMP(metric.keys, LINEAGE + name, "1")
+        if not (yield from _is_on_replica(metric)):
+            yield _STAMP(metric.keys, LINEAGE + name, "1")
+
+
+def _is_on_replica(metric: Metric) -> Op[bool]:
+    with suppress(StoreError):  # the server will not say
+        return b"role:slave" in (yield command("INFO", "replication", key=metric.keys[0]))
+    return False
 
 
 def adopt(
@@ -139,7 +146,8 @@ class Snapshot:
         """Run *reading*, which uses this snapshot. Raise if decay could not be kept waiting."""
         metric = self._selection.metric
         self.settings = yield from read_settings(metric)
-        self._is_holding = bool(self.settings.decay or self.settings.expire)
+        if self.settings.decay or self.settings.expire:
+            self._is_holding = not (yield from _is_on_replica(metric))
         yield from self._hold()
         before, _ = yield from count_between(self._selection, self._selection.span)
         try:
