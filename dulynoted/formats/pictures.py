@@ -50,7 +50,7 @@ def draw(table: Table) -> Figure:
     letter(axes.set_title("", loc="left", pad=12), table.heading, size=14, width=480)
     letter(axes.yaxis.label, table.measure, size=10, width=270)
     x = _time_axis(axes, table)
-    columns = table.columns[: len(_STYLES)]
+    columns = table.finite_columns[: len(_STYLES)]
     lines = [
         _line(axes, x, column, *style) for column, style in zip(columns, _STYLES, strict=False)
     ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
+from math import inf
 from typing import Any
 
 from dulynoted.core.extras import require
@@ -49,6 +50,11 @@ class Table:
         return names if len({_TIME, *names}) > len(names) else list(map(_json, self.groups))
 
     @cached_property
+    def finite_columns(self) -> list[list[Value]]:
+        """The columns, with a gap for a sum that overflowed: JSON and pictures have no infinity."""
+        return [[None if v in (inf, -inf) else v for v in column] for column in self.columns]
+
+    @cached_property
     def _stamps(self) -> list[str]:
         return [time.isoformat() for time in self.times]
 
@@ -65,7 +71,7 @@ class Table:
                 {_TIME: time, "value": value}
                 for time, value in zip(self._stamps, column, strict=True)
             ]
-            for column in self.columns
+            for column in self.finite_columns
         ]
         if not self.by:
             return json.dumps({**about, "points": points[0]})
@@ -77,7 +83,7 @@ class Table:
     def chartjs(self) -> dict[str, Any]:
         datasets = [
             {"label": name, "data": column}
-            for name, column in zip(self.names, self.columns, strict=True)
+            for name, column in zip(self.names, self.finite_columns, strict=True)
         ]
         return {
             "type": "line",

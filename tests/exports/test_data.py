@@ -86,6 +86,13 @@ def test_pandas_keeps_a_64_bit_integer_beside_a_gap(dn):
     assert chart.to_pandas().tolist() == [2**63 - 1, None]
 
 
+def test_a_sum_that_overflows_is_still_valid_json(dn):
+    dn.track_many("huge", [{"meta": {"n": 1.5e308}}] * 2)
+    chart = dn.chart("huge", step="day", stat="sum", field="n")
+
+    assert json.loads(chart.to_json())["points"][0]["value"] is None
+
+
 def test_the_repeated_hour_of_a_clock_change_is_two_rows(dn):
     start = datetime(2025, 10, 26, tzinfo=UTC)
     dn.track_many("hits", ({"generated_at": start + timedelta(hours=n)} for n in range(2)))
