@@ -1,5 +1,6 @@
 """`dulynoted counter`."""
 
+import re
 from decimal import Decimal
 from typing import Any
 
@@ -15,7 +16,19 @@ from dulynoted.features.counters.readings import AGGREGATES, Readings
 
 _at_option = click.option("--at", metavar="TIME", help="A date or time. Default: now.")
 _amount_argument = click.argument("amount", default="1", type=parse_amount)
-_NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
+_MINUS = re.compile(r"^-(?=[\d.])")
+
+
+class Signed(click.Command):
+    """A command that takes `-2` as an argument, and still refuses a misspelt option."""
+
+    ignore_unknown_options = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        strict = self.make_parser(ctx)
+        strict.ignore_unknown_options = False
+        strict.parse_args([_MINUS.sub("", word) for word in args])
+        return super().parse_args(ctx, args)
 
 
 @click.group("counter")
@@ -23,7 +36,7 @@ def counter_command() -> None:
     """Keep exact running totals, by day, hour or minute."""
 
 
-@counter_command.command(context_settings=_NEGATIVE_NUMBERS)
+@counter_command.command(cls=Signed)
 @click.argument("label")
 @_amount_argument
 @_at_option
@@ -34,7 +47,7 @@ def increment(dn: DulyNoted, label: str, amount: Decimal, at: str | None, as_jso
     print_json(dn.counters.increment(label, amount, at))
 
 
-@counter_command.command(context_settings=_NEGATIVE_NUMBERS)
+@counter_command.command(cls=Signed)
 @click.argument("label")
 @_amount_argument
 @_at_option

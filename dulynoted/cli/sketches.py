@@ -7,6 +7,7 @@ from typing import BinaryIO
 import click
 
 from dulynoted import DulyNotedError, InvalidValue
+from dulynoted.cli.counters import Signed
 from dulynoted.cli.options import json_option, open_client
 from dulynoted.cli.output import counted, print_json, print_lines, print_table, printable
 from dulynoted.core.errors import shown
@@ -47,7 +48,7 @@ def init(
             raise click.UsageError("give --width and --depth, or --error and --probability.")
 
 
-@sketch_command.command(context_settings={"ignore_unknown_options": True})
+@sketch_command.command(cls=Signed)
 @click.argument("name")
 @click.argument("words", nargs=-1, required=True, metavar="ITEM AMOUNT [ITEM AMOUNT]...")
 @_replica_option

@@ -18,6 +18,7 @@ LIMIT = 10**18  # amounts and values stay strictly within ± this
 LIMB = 10**15
 
 _FAR = 40  # digits from the point, past which a Decimal is not worth expanding
+_NEXT_TO_NOTHING = Decimal("0.1")  # units: it compares with whole ones as anything smaller would
 
 
 def to_units(amount: object) -> int:
@@ -56,12 +57,12 @@ def exact_units(number: Any) -> int | Decimal:
     if isinstance(number, Integral):
         return int(number) * ONE
     if isinstance(number, Fraction):
-        return round(number * ONE) or exact_units(float(number))
+        return round(number * ONE) or _NEXT_TO_NOTHING.copy_sign(number.numerator) if number else 0
     decimal = number if isinstance(number, Decimal) else Decimal(str(number))
     if decimal.is_nan():
         raise InvalidValue(f"{shown(number)} is not a number that a counter can hold.")
     if decimal.is_infinite() or (decimal and abs(decimal.adjusted()) > _FAR):
-        return decimal if decimal.adjusted() >= 0 else Decimal("0.1").copy_sign(decimal)
+        return decimal if decimal.adjusted() >= 0 else _NEXT_TO_NOTHING.copy_sign(decimal)
     # Built from its parts, since arithmetic would follow the caller's decimal context.
     sign, digits, exponent = decimal.as_tuple()
     units = Decimal((sign, digits, int(exponent) + PLACES))

@@ -95,10 +95,17 @@ def shape_for(error: Any, probability: Any) -> Shape:
     Shape(width=2000, depth=9)
     """
     for name, value in (("error", error), ("probability", probability)):
-        if not isinstance(value, (Real, Decimal)) or value != value or not 0 < float(value) < 1:
+        if not _is_share(value):
             raise InvalidOptions(f"{name} must be between 0 and 1, not {shown(value)}.")
     # By way of text, so that 2 / 0.001 is exactly 2000.
     return shape_of(math.ceil(2 / Fraction(str(error))), math.ceil(-math.log2(probability)))
+
+
+def _is_share(value: Any) -> bool:
+    try:
+        return isinstance(value, (Real, Decimal)) and 0 < float(value) < 1
+    except (OverflowError, ValueError):
+        return False
 
 
 def pack_cells(values: Iterable[int]) -> bytes:
