@@ -250,12 +250,16 @@ class Buffer:
     def _send(self, queues: list[_Queue]) -> None:
         parcels = [queue.parcel or self._pack(queue) for queue in queues]
         send_together(self._driver, parcels)
+        news: dict[str, str] = {}
         with self._changed:
             self._gather()  # a queue that someone is waiting on must outlast its last write
             for queue, parcel in zip(queues, parcels, strict=True):
                 if self._queues.get(queue.lane.home) is queue:  # or else `close` gave up on it
-                    self._account(queue, parcel)
+                    news |= self._account(queue, parcel)
             self._changed.notify_all()
+        # Outside the lock, since a log handler may block, or be what a signal interrupted.
+        for topic, message in news.items():
+            self._log(topic, message)
 
     def _pack(self, queue: _Queue) -> Parcel:
         with self._changed:
@@ -265,12 +269,12 @@ class Buffer:
         queue.parcel = Parcel(queue.lane.send, batch)
         return queue.parcel
 
-    def _account(self, queue: _Queue, parcel: Parcel) -> None:
+    def _account(self, queue: _Queue, parcel: Parcel) -> dict[str, str]:
+        """Record how *parcel* fared, and return what is worth logging, by topic."""
         queue.failure, refusals = parcel.failure, parcel.refusals
         if refusals is None:
             self._retry_at = time.monotonic() + _RETRY_AFTER
-            self._log("outage", f"{self.queued:,} buffered writes are waiting. {parcel.failure}")
-            return
+            return {"outage": f"{self.queued:,} buffered writes are waiting. {parcel.failure}"}
         queue.parcel = None
         queue.finished += parcel.size
         self._held -= parcel.size
@@ -278,13 +282,13 @@ class Buffer:
         self._refused += len(refusals)
         if not queue.waiting:
             del self._queues[queue.lane.home]
-        if refusals:
-            self._refusal = refusals[-1]
-            self._log(
-                "refusal",
-                f"{len(refusals):,} buffered writes to {owner_of(queue.lane.home)} were "
-                f"refused ({self._refused:,} in all so far): {self._refusal}",
-            )
+        if not refusals:
+            return {}
+        self._refusal = refusals[-1]
+        return {
+            "refusal": f"{len(refusals):,} buffered writes to {owner_of(queue.lane.home)} were "
+            f"refused ({self._refused:,} in all so far): {self._refusal}"
+        }
 
     def _log(self, topic: str, message: str) -> None:
         now = time.monotonic()

@@ -54,21 +54,30 @@ class Courier:
         return [command("PEXPIRE", key, 1000 * _RECEIPT_MARGIN, key=key) for key in receipts]
 
     def deliver(self, calls: list[Call]) -> Delivery:
-        started = time.monotonic()
+        started, route, call = time.monotonic(), self.route, calls[0]
         try:
             try:
-                yield from self._attempt(calls)
+                is_lone = len(calls) == 1 and call.reply is UNANSWERED
+                if not is_lone or self.replicas or not route.known:
+                    return (yield from self._attempt(calls))
+                # What `_attempt` would do, for the usual lone call, at a fraction of the cost.
+                server = route.server_for(call.keys[0])
+                (reply,) = yield Exchange(server, [self._command(call)], call.meanwhile)
+                if not isinstance(reply, ResponseError):
+                    call.answer(reply)
+                elif failures := (yield from self._recover(server, {call: reply})):
+                    raise failures[0]
             except redis.RedisError as error:
                 # A process that was suspended may have outlived its receipts.
                 if not is_transient(error) or time.monotonic() - started > self._resend_for:
                     raise
                 yield from self._keep_trying(calls, started + self._patience)
         except redis.RedisError as error:
-            self.route.known = False
+            route.known = False
             if not is_transient(error):
-                raise for_user(error, calls[0].keys[0], self.route) from error
+                raise for_user(error, call.keys[0], route) from error
             raise Unavailable(
-                f"Redis at {self.route} is unavailable, after trying for "
+                f"Redis at {route} is unavailable, after trying for "
                 f"{time.monotonic() - started:.1f} s: {error}"
             ) from error
 
@@ -119,7 +128,7 @@ class Courier:
         if len(replies) > len(calls):
             self._check_replicated(replies.pop())
         errors = {}
-        for call, reply in zip(calls, replies):  # noqa: B905 (strict= doubles its cost)
+        for call, reply in zip(calls, replies, strict=True):
             if isinstance(reply, ResponseError):
                 errors[call] = reply
             else:

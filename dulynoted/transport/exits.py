@@ -25,14 +25,19 @@ _out_of_patience = False
 def close_at_exit(buffer: Closable, timeout: float) -> None:
     """Close *buffer* at a normal exit, at `os._exit`, and at a SIGTERM that nothing handles."""
     _open[buffer] = timeout
-    _wrap_immediate_exit()
-    before_sigterm(_close_all)  # `with multiprocessing.Pool()` and `docker stop` both send one
+    watch_for_exit()
     if _exit_has_begun:  # a write from another exit handler, which gets no later chance
         _close_all()
 
 
 def forget(buffer: Closable) -> None:
     _open.pop(buffer, None)
+
+
+def watch_for_exit() -> None:
+    """Install the hooks. Only the main thread can install the one for SIGTERM."""
+    _wrap_immediate_exit()
+    before_sigterm(_close_all)  # `with multiprocessing.Pool()` and `docker stop` both send one
 
 
 def _close_all() -> None:

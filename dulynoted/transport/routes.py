@@ -96,7 +96,7 @@ class ClusterRoute(Route):
         self._owners, self.known = owners, True
 
     def __str__(self) -> str:
-        return f"the Cluster of {self._nodes[0]}"
+        return f"{self._nodes[0]} (Cluster)"
 
 
 def _ask_any(

@@ -15,6 +15,8 @@ def replicated():
         RedisServer(replicaof=f"127.0.0.1 {primary.port}") as replica,
     ):
         wait_until(lambda: replica.redis.info("replication")["master_link_status"] == "up")
+        # The stream of writes starts up to a second after the link is up.
+        primary.redis.pipeline(transaction=False).set("ready", 1).wait(1, 4000).execute()
         yield primary, replica
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 
 class LossyProxy:
-    """After `lose(...)`, it drops the connection in place of a reply, or just swallows the reply."""
+    """After `lose(...)`, it hangs up in place of a reply, or just swallows the reply."""
 
     def __init__(self, server):
         self._port = server.port

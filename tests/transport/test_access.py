@@ -3,6 +3,7 @@
 import re
 import traceback
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 import redis
@@ -11,7 +12,7 @@ import redis.asyncio
 import dulynoted
 from dulynoted import DulyNoted, DulyNotedError, StoreError, Unavailable
 from tests.support.deployments import make_certificate, tls_server
-from tests.support.servers import RedisServer
+from tests.support.servers import RedisServer, free_port, wait_until
 
 SECRET = "s3cret" + "-word"  # in two parts, since tracebacks quote source lines
 
@@ -43,14 +44,35 @@ def documented_user(server, name, namespace):
 @pytest.mark.parametrize("given", ["url", redis.Redis, redis.asyncio.Redis])
 def test_tls_with_a_client_certificate(connect, tls, given):
     port, files = tls
-    query = "&".join(f"{name}={path}" for name, path in files.items())
-    url = f"rediss://127.0.0.1:{port}?{query}"
+    url = f"rediss://127.0.0.1:{port}?{urlencode(files)}"
     location = url if given == "url" else given(host="127.0.0.1", port=port, ssl=True, **files)
     dn = connect(location, buffered=True)  # so that the buffer's thread connects too
 
     dn.track("orders")
 
     assert dn.count("orders") == 1
+
+
+def test_a_cluster_over_tls(tls, namespace):
+    files = tls[1]
+    settings = {"cluster_enabled": "yes", "tls_cluster": "yes", "cluster_port": free_port()}
+    with tls_server(files["ssl_certfile"], files["ssl_keyfile"], **settings) as node:
+        node.redis.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+        node.redis.config_set("cluster-announce-ip", "127.0.0.1")
+        wait_until(lambda: b"state:ok" in node.redis.execute_command("CLUSTER", "INFO"))
+        url = f"127.0.0.1:{node.tls_port}?{urlencode(files)}"
+
+        for location in (
+            f"rediss+cluster://{url}",
+            redis.RedisCluster.from_url(f"rediss://{url}"),
+            redis.RedisCluster("127.0.0.1", node.tls_port, ssl=True, **files),
+            redis.asyncio.RedisCluster("127.0.0.1", node.tls_port, ssl=True, **files),
+        ):
+            with DulyNoted(location, namespace) as dn:
+                dn.track("orders")
+                count = dn.count("orders")
+
+        assert count == 4
 
 
 def test_an_untrusted_certificate_is_refused_without_retrying(connect, tls):
@@ -60,10 +82,9 @@ def test_an_untrusted_certificate_is_refused_without_retrying(connect, tls):
 
 def test_a_certificate_for_another_name_is_refused(connect, tls):
     port, files = tls
-    query = "&".join(f"{name}={path}" for name, path in files.items())
 
     with pytest.raises(Unavailable, match="mismatch"):
-        connect(f"rediss://localhost:{port}?{query}").track("orders")
+        connect(f"rediss://localhost:{port}?{urlencode(files)}").track("orders")
 
 
 def test_a_user_limited_to_the_namespace_can_do_everything(connect, shared, namespace, clock):

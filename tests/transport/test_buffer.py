@@ -1,5 +1,6 @@
 """Buffered mode: writes return at once, and arrive once."""
 
+import logging
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -64,7 +65,7 @@ def test_an_outage_keeps_writes_and_logs_once(connect, own_server, caplog):
 
     assert dn.buffer_status() == BufferStatus(sent=300)
     assert [dn.count(f"metric_{n}") for n in range(3)] == [100, 100, 100]
-    assert caplog.text.count("buffered writes are waiting") == 1
+    assert caplog.text.count(f"waiting. Redis at 127.0.0.1:{own_server.port}") == 1
 
 
 def test_batches_in_doubt_for_longer_than_the_timeout_count_once(connect, proxy, reader):
@@ -95,6 +96,19 @@ def test_flush_on_a_stalled_server_ends_in_time_and_counts_the_unsent(connect, o
         assert 1 <= time.monotonic() - started < 2
 
     assert dn.count("orders") == 7
+
+
+def test_flush_ends_in_time_while_a_log_handler_is_stuck(own_server):
+    own_server.kill()
+    dn, log = DulyNoted(own_server.url, buffered=True), logging.getLogger("dulynoted")
+    log.addHandler(handler := logging.StreamHandler())
+
+    with ThreadPoolExecutor(1) as threads, handler.lock:
+        dn.track("orders")
+        error = threads.submit(dn.close, timeout=0.4).exception(timeout=5)
+    log.removeHandler(handler)
+
+    assert "1 buffered writes are still unsent" in str(error)
 
 
 def test_a_read_raises_rather_than_miss_a_buffered_write(connect, own_server):
@@ -155,7 +169,7 @@ def test_one_bad_metric_does_not_hold_up_the_rest(connect, server, namespace, ca
 
     assert (dn.count("good"), dn.count("fine")) == (5, 5)
     assert dn.buffer_status() == BufferStatus(sent=10, refused=5)
-    assert "to metric 'bad' were refused" in caplog.text
+    wait_until(lambda: "to metric 'bad' were refused" in caplog.text)
 
 
 def test_many_metrics_share_round_trips(own_server):

@@ -84,6 +84,20 @@ def test_the_users_own_sentinel_client(connect, guarded, library):
     assert connect(f"{guarded.primary.url}/2").count("orders") == 1
 
 
+def test_a_write_that_a_deposed_primary_takes_is_not_acknowledged(tmp_path):
+    with watched(tmp_path) as (_, replica, sentinel):
+        url = f"redis+sentinel://127.0.0.1:{sentinel.port}/main"
+        wait_until(lambda: [r for r in sentinel.redis.sentinel_slaves("main") if r["runid"]])
+        with DulyNoted(url, timeout=1.5, wait_for_replicas=1) as dn:
+            dn.track("orders")
+            sentinel.redis.sentinel_failover("main")
+            wait_until(lambda: replica.redis.info("replication")["role"] == "master")
+
+            # For some seconds the old primary takes writes, which it will then throw away.
+            with pytest.raises(Unavailable, match="0 of 1 replicas confirmed"):
+                dn.track("orders")
+
+
 def test_every_kind_of_client_follows_a_failover(tmp_path):
     with watched(tmp_path) as (primary, replica, sentinel):
         url = f"redis+sentinel://127.0.0.1:{sentinel.port}/main"
