@@ -69,7 +69,7 @@ def test_a_dump_keeps_a_link_and_the_files_mode(dn, path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_written_by_hand_loads(dn, path, encoding):
-    document = {"queries": [{"name": "é", "sql": IDS, "every": 300}]}
+    document = {"version": 1.0, "queries": [{"name": "é", "sql": IDS, "every": 300, "keep": "9"}]}
     text = json.dumps(document, indent=2, ensure_ascii=False)
     path.write_text(text, encoding=encoding, newline="\r\n")
     dn.queries.load(path)

@@ -49,7 +49,10 @@ def test_cycles_are_refused(dn):
     assert len(dn.queries.list()) == 3
 
 
-def test_a_crash_at_any_step_loses_and_repeats_nothing(server, namespace, clock):
+def test_a_crash_at_any_step_loses_and_repeats_nothing(server, namespace, clock, monkeypatch):
+    monkeypatch.setattr("dulynoted.features.queries.chunks._BYTES", 1500)
+    monkeypatch.setattr("dulynoted.features.queries.running._BYTES_PER_WRITE", 1)
+
     def crashing(operation, steps):
         reply = None
         with suppress(StopIteration):

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from dulynoted import InvalidOptions, InvalidValue, StoreError
@@ -48,6 +50,17 @@ def test_the_oldest_rows_are_dropped_and_counted(dn, clock):
     (query,) = dn.queries.list()
     assert (query.waiting, query.dropped) == (1500, 1110)
     assert ids_of(dn.queries.fetch("q")) == list(range(1110, 2610))
+
+
+def test_a_result_too_large_for_one_call_arrives_whole(dn, clock, server, namespace):
+    noise = [random.Random(seed).randbytes(5000).hex() for seed in range(600)]
+    dn.queries.add("q", IDS)
+    window(dn, clock, noise[:300])
+    assert server.redis.ttl(f"{namespace}:{{query:q}}:output") == -1
+    window(dn, clock, noise[300:])
+
+    assert ids_of(dn.queries.fetch("q")) == noise
+    assert server.redis.keys(f"{namespace}:*staged*") == []
 
 
 def test_waiting_rows_are_bounded_in_bytes_too(dn, clock, monkeypatch):

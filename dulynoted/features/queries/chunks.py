@@ -4,7 +4,9 @@ After the header comes a zstd frame of JSON lines: the columns' names, then each
 """
 
 import struct
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import msgspec
@@ -64,26 +66,35 @@ def encode_chunks(
 ) -> Iterator[bytes]:
     """Yield *rows* as chunks for the scripts to number, or raise once they are too many."""
     heading, total = _encode(names), 0
-    for lines, size in _groups(map(_encode, rows)):
-        total += size + len(heading)
+    for lines in in_groups(map(_encode, rows), _BYTES):
+        size = len(heading) + sum(map(len, lines))
+        total += size
         if total > limits.OUTPUT_BYTES:
             raise InvalidValue(
                 f"its rows come to more than the limit of {limits.OUTPUT_BYTES:,} bytes. "
                 "Select less, or use shorter windows."
             )
-        header = _HEADER.pack(len(lines), size + len(heading), window_end, offset)
+        header = _HEADER.pack(len(lines), size, window_end, offset)
         yield header + codec.compress(b"\n".join([heading, *lines]))
         offset += len(lines)
 
 
-def _groups(lines: Iterable[bytes]) -> Iterator[tuple[list[bytes], int]]:
+def newest(chunks: list[bytes], keep: int) -> tuple[list[bytes], int]:
+    """Return the last of the encoded *chunks* that hold *keep* rows, and the rows before them."""
+    sizes = [_HEADER.unpack_from(chunk)[0] for chunk in chunks]
+    first = bisect_right(list(accumulate(sizes)), sum(sizes) - keep)
+    return chunks[first:], sum(sizes[:first])
+
+
+def in_groups(lines: Iterable[bytes], most_bytes: int) -> Iterator[list[bytes]]:
+    """Yield lists of up to 1,000 *lines*, and of *most_bytes* unless one line is longer."""
     group: list[bytes] = []
     size = 0
     for line in lines:
-        if len(group) == _ROWS or (group and size + len(line) > _BYTES):
-            yield group, size
+        if len(group) == _ROWS or (group and size + len(line) > most_bytes):
+            yield group
             group, size = [], 0
         group.append(line)
         size += len(line)
     if group:
-        yield group, size
+        yield group

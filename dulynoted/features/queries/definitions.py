@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Iterable
+from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
@@ -44,10 +45,10 @@ class Destination(NamedTuple):
     argument: str
 
 
-class Query(msgspec.Struct, frozen=True):
-    """A checked definition. Its *id* tells it from an earlier query of the same name."""
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """A definition in its one spelling, with the metric that it reads."""
 
-    id: str
     name: str
     sql: str
     metric: str
@@ -57,6 +58,11 @@ class Query(msgspec.Struct, frozen=True):
     keep: int
     time_limit: float
     include_empty: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Query(Checked):
+    id: str  # tells it from an earlier query of the same name
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -80,7 +86,6 @@ def checked_query(given: Definition, default_tz: str) -> Query:
     if not (time_limit := parse_duration(given.time_limit, "time_limit").longest / SECOND):
         raise InvalidValue("time_limit must be longer than zero.")
     query = Query(
-        secrets.token_hex(8),
         checked_name(given.name, "query name"),
         given.sql,
         parse_statement(given.sql).metric,
@@ -90,6 +95,7 @@ def checked_query(given: Definition, default_tz: str) -> Query:
         given.keep,
         time_limit,
         bool(given.include_empty),
+        secrets.token_hex(8),
     )
     _check_group(query)
     return query

@@ -8,7 +8,7 @@ import shutil
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 
@@ -34,7 +34,7 @@ class _Document(msgspec.Struct):
     """The parts that `load` acts on."""
 
     queries: list[Definition]
-    version: Literal[1] = 1
+    version: Annotated[int, msgspec.Meta(ge=1, le=1)] = 1
     settings: _Settings = msgspec.field(default_factory=_Settings)
 
 
@@ -112,9 +112,9 @@ def _read(path: Path, tz: str) -> list[Query]:
         document = msgspec.convert(json.loads(content), _Document, strict=False)
         return _checked(document.queries, document.settings.tz or tz)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        kind = "JSON" if isinstance(error, json.JSONDecodeError | UnicodeError) else "queries"
         raise InvalidValue(
-            f"{path} cannot be loaded as a dump of queries: {str(error).rstrip('.')}. "
-            "Nothing was changed."
+            f"{path} cannot be read as {kind}: {str(error).rstrip('.')}. Nothing was changed."
         ) from None
 
 

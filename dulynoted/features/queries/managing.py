@@ -8,7 +8,13 @@ from typing import Any
 from dulynoted.core.durations import DurationLike
 from dulynoted.core.names import checked_name
 from dulynoted.core.times import SECOND
-from dulynoted.features.queries.definitions import KEEP, TIME_LIMIT, Definition, checked_query
+from dulynoted.features.queries.definitions import (
+    KEEP,
+    TIME_LIMIT,
+    Checked,
+    Definition,
+    checked_query,
+)
 from dulynoted.features.queries.registry import install, read_queries, uninstall
 from dulynoted.features.queries.states import NO_STATE, read_states
 from dulynoted.features.session import Session
@@ -16,18 +22,9 @@ from dulynoted.transport.calls import Offload, Op
 
 
 @dataclass(frozen=True, slots=True)
-class QueryInfo:
+class QueryInfo(Checked):
     """A standing query: what `add` was given, and how it is doing."""
 
-    name: str
-    sql: str
-    metric: str
-    every: str
-    group: str | None
-    tz: str
-    keep: int
-    time_limit: float
-    include_empty: bool
     error: str | None = NO_STATE  # what holds it up, or else why a window last failed
     waiting: int = 0  # rows
     dropped: int = 0  # rows

@@ -5,6 +5,7 @@ definition is written first and removed last, so what a crash leaves half done i
 and doing it again completes it.
 """
 
+import dataclasses
 import logging
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -117,7 +118,7 @@ def _successor(live: Query | None, query: Query, replace: bool) -> Query:
             f"the query {shown(live.name)} reads {shown(live.metric)}, and cannot carry on with "
             f"{shown(query.metric)}. Remove it first."
         )
-    return msgspec.structs.replace(query, id=live.id)
+    return dataclasses.replace(query, id=live.id)
 
 
 def uninstall(session: Session, name: str) -> Op[None]:

@@ -5,6 +5,7 @@ on, and only if no one else has moved it, so a crash or a rival costs time and n
 """
 
 import logging
+import secrets
 import time
 from functools import partial
 from math import inf
@@ -15,6 +16,7 @@ from dulynoted.core.times import SECOND
 from dulynoted.features.events.metric import Metric
 from dulynoted.features.events.pages import PAGE, PAGES_PER_CALL, fetch_pages
 from dulynoted.features.queries import limits
+from dulynoted.features.queries.chunks import in_groups, newest
 from dulynoted.features.queries.columns import read_fields
 from dulynoted.features.queries.definitions import Query
 from dulynoted.features.queries.delivery import deliver
@@ -30,9 +32,11 @@ from dulynoted.transport.scripts import Script
 
 log = logging.getLogger("dulynoted")
 
+_STAGE = Script(__file__, "stage")
 _COMMIT = Script(__file__, "commit")
 
 _BYTES_PER_FETCH = 2_000_000
+_BYTES_PER_WRITE = 600_000
 
 
 def run_due(session: Session, listeners: Listeners, within: DurationLike | None) -> Op[int]:
@@ -95,8 +99,13 @@ class _Run:
         return (yield from deliver(self._session, query, listener))
 
     def _commit(self, query: Query, state: State, done: Evaluation) -> Op[bool]:
+        keys = keys_of(self._session, query.name, f"staged:{secrets.token_hex(8)}")
+        chunks, dropped = (done.chunks, 0) if query.destination else newest(done.chunks, query.keep)
+        *earlier, last = list(in_groups(chunks, _BYTES_PER_WRITE)) or [[]]
+        for group in earlier:
+            yield _STAGE(keys, query.id, *group)
         reply = yield _COMMIT(
-            keys_of(self._session, query.name),
+            keys,
             query.id,
             state.place.second,
             done.passed[-1].end,
@@ -106,7 +115,9 @@ class _Run:
             done.failures[-1] if done.failures else "",
             rows_kept(query),
             limits.OUTPUT_BYTES,
-            *done.chunks,
+            dropped,
+            len(chunks) - len(last),
+            *last,
         )
         return bool(reply)
 

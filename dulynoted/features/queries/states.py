@@ -26,8 +26,8 @@ class State(NamedTuple):
     stalled: str  # why it cannot go on for now
 
 
-def keys_of(session: Session, name: str) -> tuple[bytes, ...]:
-    return session.keys.of("query", name, "state", "output")
+def keys_of(session: Session, name: str, *more: str) -> tuple[bytes, ...]:
+    return session.keys.of("query", name, "state", "output", *more)
 
 
 def start(session: Session, query: Query, place: Place) -> Call:

@@ -1,4 +1,4 @@
--- A query's state and its output. Every script of one query takes these two keys.
+-- A query's state and its output. Every script of one query takes these two keys first.
 --
 -- Rows are numbered from 0 for as long as the query lives, and those from `head` up to `tail` are
 -- waiting. `output` lists them in chunks. Each starts with its first row's number (6) and the
@@ -44,14 +44,27 @@ local function remove_before(query, row)
   return row - query.head
 end
 
--- Appends the chunks that are ARGV from `at` on. Unless `keep` is 0, it then drops the oldest rows
--- to stay within that many, and within `most_bytes`.
-local function append(query, at, keep, most_bytes)
+-- Numbers the chunks that are ARGV from `at` on, and adds them to `list`.
+local function push(query, list, at)
   for i = at, #ARGV do
     local rows, bytes = struct.unpack('>I4I4', ARGV[i])
-    redis.call('RPUSH', output, struct.pack('>I6I6', query.tail, query.bytes) .. ARGV[i])
+    redis.call('RPUSH', list, struct.pack('>I6I6', query.tail, query.bytes) .. ARGV[i])
     query.tail, query.bytes = query.tail + rows, query.bytes + bytes
   end
+end
+
+-- Has numbering go on from the last chunk of `list`, if it has one.
+local function move_past(query, list)
+  local last = redis.call('LINDEX', list, -1)
+  if not last then return end
+  local first, earlier, rows, bytes = struct.unpack('>I6I6I4I4', last)
+  query.tail, query.bytes = first + rows, earlier + bytes
+end
+
+-- Pushes to the output. Unless `keep` is 0, it then drops the oldest rows to stay within that many,
+-- and within `most_bytes`.
+local function append(query, at, keep, most_bytes)
+  push(query, output, at)
   redis.call('HSET', state, 'tail', whole(query.tail), 'bytes', whole(query.bytes))
   if keep == 0 then return end
   local _, fitting = search(function(_, _, earlier) return query.bytes - earlier <= most_bytes end)
