@@ -49,10 +49,10 @@ def _delimiter(_context: object, _parameter: object, text: str | None) -> str | 
 def import_command(
     metric: str, files: tuple[str, ...], tz: str | None, skip_bad: bool, again: bool, **given: Any
 ) -> int:
-    """Store the rows of access logs, CSV, JSON or JSON Lines files, gzipped or not.
+    """Store the rows of access logs, CSV or JSON.
 
-    With no file, or -, it reads standard input. Rows that an earlier import stored are left out,
-    so run it again to resume, or after a log has grown or a bad row was mended.
+    Files may be gzipped. With none, or -, it reads standard input. Rows that an earlier import
+    stored are left out, so run it again to resume, or after a log has grown or a row was mended.
     """
     if not files and sys.stdin.isatty():
         raise click.UsageError("name a file to import, or pipe one in.")

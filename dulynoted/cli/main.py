@@ -1,6 +1,7 @@
 """The root command: its options, its table of verbs, and how it fails."""
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -64,6 +65,8 @@ def cli(context: click.Context, redis: str | None, namespace: str, tz: str | Non
 def main(arguments: list[str] | None = None) -> None:
     """Run the command. Bad input gives one line on standard error, and no traceback."""
     logging.basicConfig(format="dulynoted: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(cli.main(arguments, "dulynoted", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

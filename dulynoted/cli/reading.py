@@ -83,7 +83,7 @@ def top_command(
     as_json: bool,
     filters: Filters,
 ) -> None:
-    """Rank a field's values or, with no field, the contexts just below --for."""
+    """Rank a field's values, or the contexts just below --for."""
     if field is not None and by is not None:
         raise click.UsageError("top takes one field. For several, use count --by.")
     field = by if field is None else field
@@ -125,7 +125,7 @@ def stats_command(
     as_json: bool,
     filters: Filters,
 ) -> None:
-    """Show a numeric field's count, sum, extremes, mean and percentiles."""
+    """Show a numeric field's sum, mean, extremes and percentiles."""
     note_unknown_fields(dn, metric, [field, *by], filters)
     found = dn.stats(metric, field, by=by or None, **filters)
     groups = found if by else {None: found}
@@ -197,7 +197,10 @@ def _pairs(meta: Mapping[str, Any]) -> str:
 @json_option
 @pass_client
 def metrics_command(dn: DulyNoted, names: tuple[str, ...], as_json: bool) -> None:
-    """Show each metric's events, span, memory and policy; for those named, the fields too."""
+    """Show each metric's events, span, memory and policy.
+
+    For metrics that are named, it lists the fields too.
+    """
     infos = list(map(dn.describe, names or dn.metrics()))
     if as_json:
         print_json([_info_json(info) | {"fields": dn.fields_for(info.name)} for info in infos])

@@ -108,7 +108,7 @@ class _Import:
             if isinstance(step, Exception):
                 raise step
             batch, new = step
-            self._mark = self._mark or (shared if trail.behind[0].start else own).vacancy
+            self._mark = self._mark or (own if self._starts_firmly(trail) else shared).vacancy
             following = cache(upcoming)  # the next rows are read while Redis stores these
             if new != expected:
                 yield from store(self._metric, batch, Mark(self._mark, expected, new), following)
@@ -120,6 +120,11 @@ class _Import:
         before = None
         while before != (before := (yield from read_mark(self._metric, self._mark))):
             yield Pause(_RIVAL_PAUSE)
+
+    def _starts_firmly(self, trail: Trail) -> bool:
+        """Whether the file's first row will stay as it is: neither mended, nor completed."""
+        first = trail.behind[0]
+        return first.start == 0 and not (first.rows == 1 and self._reader.grows_mid_row)
 
     def _continued(self, entries: dict[str, Entry]) -> tuple[str, list[Run]]:
         """Return the longest entry that the file continues: its name, and where its runs lie."""

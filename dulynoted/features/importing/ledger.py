@@ -68,7 +68,7 @@ class Digest:
 
 
 class Shelf:
-    """The entries of files that start with one row, or of those whose first row was bad."""
+    """The entries of files that start with one row, or of those whose first row may change."""
 
     def __init__(self, *start: str) -> None:
         self._name = f"import:{Digest(*start).value().hex()}"

@@ -107,7 +107,7 @@ class Column:
     @property
     def is_numeric(self) -> bool:
         """Whether it holds quantities. Whole numbers among many words are more likely names."""
-        if self._counts[_Kind.CODE] or len(self._units) > 1:
+        if not self._numbers or self._counts[_Kind.CODE] or len(self._units) > 1:
             return False
         if self._numbers > self._counts[_Kind.WHOLE]:
             return self._numbers > self._others
@@ -121,11 +121,12 @@ class Column:
 
     def decimal_mark(self, elsewhere: set[str], delimiter: str) -> str:
         """Return the column's own mark or, if it shows none, the one that is used *elsewhere*."""
-        if self.marks or len(elsewhere) == 1:
+        # Between commas, a quoted 1,5 may be a list, so it says nothing of other columns.
+        if self.marks or (len(elsewhere) == 1 and delimiter not in elsewhere):
             return next(iter(self.marks or elsewhere))
         line, cell = self._examples.get(_Kind.EITHER, (0, ""))
-        # Those who write decimal commas also separate their cells with semicolons.
-        if not cell or ("." in cell and delimiter != ";"):
+        # Those who write decimal commas mostly separate their cells with semicolons.
+        if not cell or ("." in cell and delimiter != ";" and "," not in elsewhere):
             return "."
         raise InvalidOptions(
             f"{shown(cell)} in {shown(self.name)} on line {line} may have decimals or thousands. "

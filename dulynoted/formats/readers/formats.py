@@ -19,6 +19,7 @@ READERS: dict[str, type[Reader]] = {
 }
 
 _ARRAY = re.compile(r"\[\s*[\[\]{]")
+_OBJECT = re.compile(r'\{\s*(".*)?\}\s*')
 _ENDING = re.compile(r"\.(log|csv|tsv|jsonl?)(?:[.-]\d+)?(?:\.gz)?$")
 
 
@@ -37,7 +38,7 @@ def _format(source: Source, encoding: str) -> str:
         return "json"
     if any(map(log_line, lines)):
         return "log"
-    if any(line.startswith("{") and line.rstrip().endswith("}") for line in lines):
+    if any(map(_OBJECT.fullmatch, lines)):
         return "jsonl"
     if start.startswith("{"):
         return "json"

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from dulynoted.core.errors import InvalidValue, shown
-from dulynoted.core.times import Zone
+from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
 from dulynoted.formats.readers.base import Reader, ReadOptions, Row
 from dulynoted.formats.readers.fields import context_of, require_fields
 from dulynoted.formats.readers.sources import Source
@@ -31,6 +30,8 @@ class LogReader(Reader):
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         super().__init__(source, options)
+        if options.time or options.timeless or options.time_format:
+            raise InvalidOptions("a log has its own times. Drop --time, --time-format and --now.")
         require_fields(options.contexts, FIELDS, "--for")
         self._paths = [(name,) for name in options.contexts]
 
@@ -72,7 +73,7 @@ def _odd_request(request: str) -> dict[str, str]:
     return {} if request in _ABSENT else {"path": request}
 
 
-_times = TimeReader(ReadOptions(Zone()))
+_times = TimeReader(ReadOptions())
 
 
 @lru_cache(maxsize=4096)

@@ -8,7 +8,7 @@ import stat
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from functools import cached_property
 from typing import IO, Any
 
 from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
@@ -36,7 +36,6 @@ class Source:
         self._descriptor = (self._copy or file).fileno()
         self._start = 0 if self._pipe else file.tell()
         self._size = 0 if self._pipe else status.st_size - self._start
-        self._is_gzip: bool | None = None
 
     def close(self) -> None:
         if self._copy:
@@ -92,25 +91,15 @@ class Source:
             yield from [(number, line, None) for number, line in numbered if line]
 
     def _open(self) -> Any:
-        if self._is_gzip is None:
-            self._is_gzip = self.read_at(0, 2) == b"\x1f\x8b"
-            if self._is_gzip:
-                self._check_gzip()
         plain = io.BufferedReader(_Pass(self), _BLOCK)
         return gzip.GzipFile(fileobj=plain) if self._is_gzip else plain
 
-    def _check_gzip(self) -> None:
-        """Unpack it all once, so that a damaged file or a bomb is refused before any is stored."""
-        with closing(self._open()) as file:
-            try:
-                while file.read(8 * _BLOCK):
-                    if file.tell() > max(_GZIP_ALLOWANCE, GZIP_RATIO * file.fileobj.raw.offset):
-                        raise InvalidValue(
-                            f"the gzip data grows over the limit of {GZIP_RATIO} times its size. "
-                            "If you trust it, unpack it first."
-                        )
-            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-                raise InvalidValue(f"the gzip data is cut short or damaged: {error}.") from None
+    @cached_property
+    def _is_gzip(self) -> bool:
+        if self.read_at(0, 2) != b"\x1f\x8b":
+            return False
+        _check_gzip(_Pass(self))
+        return True
 
 
 class _Pass(io.RawIOBase):
@@ -128,6 +117,20 @@ class _Pass(io.RawIOBase):
         buffer[: len(data)] = data
         self.offset += len(data)
         return len(data)
+
+
+def _check_gzip(packed: _Pass) -> None:
+    """Unpack it all once, so that a damaged file or a bomb is refused before any is stored."""
+    try:
+        with gzip.GzipFile(fileobj=io.BufferedReader(packed)) as file:
+            while file.read(8 * _BLOCK):
+                if file.tell() > max(_GZIP_ALLOWANCE, GZIP_RATIO * packed.offset):
+                    raise InvalidValue(
+                        f"the gzip data grows over the limit of {GZIP_RATIO} times its size. "
+                        "If you trust it, unpack it first."
+                    )
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InvalidValue(f"the gzip data is cut short or damaged: {error}.") from None
 
 
 def too_long(line: int) -> InvalidValue:

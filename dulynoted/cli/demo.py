@@ -1,0 +1,76 @@
+"""The verb `demo`."""
+
+import signal
+import tempfile
+import threading
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from dulynoted import DulyNoted, Unavailable
+from dulynoted.cli.drawing import print_chart, print_ranking
+from dulynoted.cli.made_up import Shop
+from dulynoted.cli.options import chosen_zone
+from dulynoted.cli.output import note
+from dulynoted.cli.serving import address_options
+
+_DAYS = 14
+
+
+@click.command()
+@click.option("--serve", is_flag=True, help="Show data of every kind in the dashboard.")
+@address_options
+def demo_command(serve: bool, **address: Any) -> None:
+    """Try it on made-up traffic, in a throwaway store."""
+    with (
+        tempfile.TemporaryDirectory(prefix="dulynoted-demo-") as folder,
+        DulyNoted(f"embedded://{folder}", tz=chosen_zone(None).info) as dn,
+    ):
+        if serve:
+            _serve(dn, address)
+        else:
+            _tour(dn)
+
+
+def _tour(dn: DulyNoted) -> None:
+    views = Shop(dn).track_views(_DAYS)
+    click.echo(f"Tracked {views:,} made-up page views over {_DAYS} days, each like this:")
+    _show('dn.track("page_views", for_=["shop", "cups"], meta={"browser": "safari", "ms": 71})')
+    _show('dn.count("page_views")')
+    click.echo(dn.count("page_views"))
+    _show('dn.count("page_views", for_="shop", last="24h")')
+    click.echo(dn.count("page_views", for_="shop", last="24h"))
+    _show("dn.count_page_views_by_browser()")
+    print_ranking("browser", dn.count_page_views_by_browser())
+    _show('dn.stats("page_views", "ms", for_="checkout").percentile(95)')
+    click.echo(dn.stats("page_views", "ms", for_="checkout").percentile(95))
+    _show('dn.chart("page_views", step="day")')
+    print_chart(dn.chart("page_views", step="day"))
+    click.echo("\nNothing is kept. Next: dulynoted demo --serve, or dulynoted import hits FILE")
+
+
+def _show(call: str) -> None:
+    click.secho(f"\n>>> {call}", fg="cyan")
+
+
+def _serve(dn: DulyNoted, address: dict[str, Any]) -> None:
+    from dulynoted.web.server import serve
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the store is removed
+    note("making up a shop's data. Ctrl-C stops the demo, and nothing is kept.")
+    shop, stopping = Shop(dn), threading.Event()
+    shop.fill()
+
+    def keep_trading() -> None:
+        while not stopping.wait(1):
+            with suppress(Unavailable):  # the dashboard says so
+                shop.tick()
+
+    trade = threading.Thread(target=keep_trading, name="dulynoted-demo")
+    trade.start()
+    try:
+        serve(dn, work=True, **address)
+    finally:
+        stopping.set()
+        trade.join()

@@ -1,0 +1,151 @@
+import shlex
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("shop")
+
+
+def test_track_stores_typed_fields_and_prints_the_id(cli, shop):
+    line = """track views ms=31 zip=01234 --meta '{"tags": ["a"]}' --for a --for b --once k"""
+    id = cli(*shlex.split(line), "--at", "2025-03-01T01:00", "--tz", "+01:00").out.strip()
+
+    (event,) = shop.events("views")
+    assert (event.id, event.context, event.time.hour) == (id, ("a", "b"), 0)
+    assert event.meta == {"tags": ["a"], "ms": 31, "zip": "01234"}
+    assert cli(*shlex.split(line)).out.strip() == id
+    assert cli("query", "views", "--id", id, "--field", "ms").out == "ms=31\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "answer"),
+    [
+        ("count orders", 4),
+        ("count orders --for de --for berlin", 2),
+        ("count orders --where total>10 --where total<=30", 2),
+        ("count orders --where status=null", 1),
+        ("count orders --to 2025-03-01", 2),
+        ("--tz Europe/Berlin count orders --to 2025-03-01", 1),
+        ("count orders --from 2025-03-02 --tz Europe/Berlin", 3),
+        ("count orders --last 1h", 0),
+        ("count orders --unique user", 3),
+        ("count orders --by status", {"paid": 2, "open": 1, "null": 1}),
+        ("count orders --for fr --by status --by user", [{"value": [None, 3], "count": 1}]),
+        ("top orders", {"de": 3, "fr": 1}),
+        ("top orders --for de -n 1", {"berlin": 2}),
+        ("top orders user -n 1", {"1": 2}),
+        ("query orders --field user --reverse -n 2", [{"user": 3}, {"user": 1}]),
+        ("query orders --for nowhere", []),
+    ],
+)
+def test_answers_as_json(cli, line, answer):
+    assert cli(*line.split(), "--json").json == answer
+
+
+def test_values_that_json_keys_would_merge_stay_apart(cli, shop):
+    shop.track_many("m", ({"meta": {"x": x}} for x in (1, 1, "1")))
+
+    assert cli("count", "m", "--by", "x", "--json").json == [
+        {"value": 1, "count": 2},
+        {"value": "1", "count": 1},
+    ]
+
+
+def test_stats(cli):
+    by_status = cli("stats", "orders", "total", "--by", "status", "-p", 75, "--json").json
+
+    assert by_status["paid"] == {
+        "count": 2,
+        "sum": 30.5,
+        "min": 10,
+        "max": 20.5,
+        "mean": 15.25,
+        "p75": 20.5,
+        "estimated": False,
+    }
+    assert cli("stats", "orders", "total", "-p", 50).out.splitlines() == [
+        "count    sum  min  max    mean   p50",
+        "    4  100.5   10   40  25.125  20.5",
+    ]
+
+
+def test_tables(cli):
+    assert cli("count", "orders", "--by", "status", "--for", "de").out.splitlines() == [
+        "status  count",
+        "paid        2",
+        "open        1",
+    ]
+    assert cli("top", "orders", "-n", 1).out.split()[3:6] == ["de", "3", "75.0%"]
+    assert cli("query", "orders", "-n", 1).out == (
+        '2025-03-01T09:00:00+00:00  de/berlin  status="paid" total=10 user=1\n'
+    )
+
+
+def test_full_events(cli, shop):
+    assert cli("query", "orders", "--for", "fr", "--full", "--json").json == [
+        {
+            "id": next(shop.events("orders", for_="fr")).id,
+            "time": "2025-03-03T10:00:00+00:00",
+            "context": ["fr"],
+            "meta": {"total": 40, "user": 3},
+        }
+    ]
+
+
+def test_metrics_shows_size_span_and_policy(cli, shop):
+    shop.set_decay("orders", {"7d": "hour"})
+    (info,) = cli("metrics", "--json").json
+
+    assert (info["name"], info["events"], info["last"]) == (
+        "orders",
+        4,
+        "2025-03-03T10:00:00+00:00",
+    )
+    assert info["memory"] > 0
+    assert "2025-03-01 09:00  2025-03-03 10:00" in cli("metrics").out
+    assert "decay to hour after 7d (UTC)" in cli("metrics").out
+    assert "status, total, user" in cli("metrics", "orders").out
+
+
+def test_a_misspelt_field_is_pointed_out(cli):
+    assert "Did you mean 'status'?" in cli("count", "orders", "--where", "Status=paid").err
+
+
+@pytest.mark.parametrize(
+    "verb", ["count --by x", "top x", "top", "query", "chart --by x", "metrics"]
+)
+def test_control_codes_never_reach_the_terminal(cli, shop, verb):
+    name = "\x1b]0;hi\x07\x9b\n"
+    shop.track(name, name, meta={"x": name, name: 1})
+    verb, *rest = verb.split()
+
+    result = cli(verb, name, *rest)
+
+    assert "hi" in result.out
+    assert result.out.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("count order", "Did you mean 'orders'?"),
+        ("query order --json", "Did you mean 'orders'?"),
+        ("count orders --where total", "not a condition"),
+        ("count orders --where status~(", "not a regular expression"),
+        ("count orders --from yesterday", "not an ISO 8601 time"),
+        ("count orders --tz Mars", "not a time zone"),
+        ("count orders --by status --unique user", "cannot go with"),
+        ("stats orders status", "paid"),
+        ("track orders total", "FIELD=VALUE"),
+        ("chart orders --points 1000000000", "at most 100,000 points"),
+        ("chart orders --step 1ms", "at most 100,000 points"),
+        ("chart orders --save /no/such/folder/x.csv", "No such file"),
+        ("import orders nowhere.csv", "does not exist"),
+        ("cuont", "cuont"),
+    ],
+)
+def test_bad_input_gives_one_line(cli, line, message):
+    status, out, err = cli(*line.split())
+
+    assert status != 0
+    assert (out, err.count("\n")) == ("", 1)
+    assert message in err

@@ -1,0 +1,73 @@
+import json
+
+import pytest
+
+RECORDS = [
+    {"at": {"ms": 1740821400500}, "user": {"id": 7}, "Zip": "01234", "tags": ["a"]},
+    {"at": {"ms": 1740821401000}, "user": {"id": 8}, "Zip": None, "tags": []},
+]
+LINES = "\n".join(map(json.dumps, RECORDS))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        LINES,
+        "\ufeff" + LINES.replace("\n", "\r\n\r\n"),
+        json.dumps(RECORDS),
+        json.dumps(RECORDS, indent=2),
+        "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+    ],
+)
+def test_dots_reach_into_any_layout_of_json(read, content):
+    assert read(content, "--time", "at.ms", "--for", "user.id") == [
+        ("2025-03-01T09:30:00.500000+00:00", ("7",), RECORDS[0]),
+        ("2025-03-01T09:30:01+00:00", ("8",), RECORDS[1]),
+    ]
+
+
+def test_an_array_on_one_line_may_be_longer_than_any_row(load, store):
+    load(json.dumps([{"n": n, "text": 'x"]' * 100} for n in range(8000)]))
+
+    assert store.stats("m", "n").sum == sum(range(8000))
+
+
+def test_bad_lines_are_reported(load, store):
+    result = load('{"a": 1}\n{"a": NaN}\n[1]\n{"a": \n{"a": "\\ud800"}\n{"a": 2}\n')
+
+    assert [f"line {n}:" in result.err for n in range(1, 7)] == [0, 1, 1, 1, 1, 0]
+    assert (result.status, store.query("m")) == (1, [{"a": 1}, {"a": 2}])
+
+
+def test_a_cut_array_is_reported_and_the_whole_one_then_counts_once(load, store):
+    whole = json.dumps([{"n": n} for n in range(2000)], indent=0)
+
+    cut = load(whole[:-2])
+
+    assert cut.status == 1
+    assert "line 6001 is not JSON, where the file ends" in cut.err
+    assert load(whole).status == 0
+    assert store.count("m") == store.count_unique("m", "n") == 2000
+
+
+def test_a_list_inside_an_object_is_not_taken_for_one_event(load, store):
+    assert "a list of them in 'data'" in load(json.dumps({"data": RECORDS})).err
+    assert store.count("m") == 0
+
+
+def test_the_keywords_of_track_are_understood(read):
+    line = {"for_": ["a", "b"], "generated_at": "2025-03-01", "meta": {"n": 1}}
+
+    assert read(json.dumps(line)) == [("2025-03-01T00:00:00+00:00", ("a", "b"), {"n": 1})]
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "csv.gz"])
+def test_an_export_comes_back(cli, store, tmp_path, ending):
+    meta = {"userId": 7, "time": "soon", "sum": "=1+1", "tags": ["a"], "ok": True, "ms": -1.5}
+    for context in (["shop", "cups"], "007", "[odd", None):
+        store.track("original", context, meta=meta)
+    path = tmp_path / f"export.{ending}"
+    assert cli("export", "original", "--output", path).status == 0
+
+    assert cli("import", "m", path).status == 0
+    assert [e[1:] for e in store.events("m")] == [e[1:] for e in store.events("original")]

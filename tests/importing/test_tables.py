@@ -1,0 +1,159 @@
+import pytest
+
+CLEAN = (
+    "ordered_at,city,total,zip,paid\n"
+    "2025-03-01T09:30:00,Köln,1234.5,01234,true\n"
+    "2025-03-13T23:15:00,New York,-3,75001,false\n"
+)
+EVENTS = [
+    ("2025-03-01T09:30:00+00:00", ("Köln",), {"total": 1234.5, "zip": "01234", "paid": True}),
+    ("2025-03-13T23:15:00+00:00", ("New York",), {"total": -3, "zip": "75001", "paid": False}),
+]
+SEMICOLONS = CLEAN.replace(",", ";")
+SAVED = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": SEMICOLONS.replace("1234.5", "1234,5"),
+    "thousands points": SEMICOLONS.replace("1234.5", "1.234,5"),
+    "thousands spaces": SEMICOLONS.replace("1234.5", "1\u202f234,5"),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
+    "currency": CLEAN.replace("1234.5", "$1234.50").replace(",-3,", ",($3),"),
+    "typographic minus": CLEAN.replace(",-3,", ",−3,"),
+    "title": "Orders, March\n\n" + CLEAN,
+    "padded title": "Orders,,,,\nExported,2025-04-01,,,\n,,,,\n" + CLEAN,
+    "two headers": "When,Where,Money,Where,Money\n" + CLEAN,
+    "sep line": "sep=;\n" + SEMICOLONS,
+    "empty rows": CLEAN.replace("\n", "\n\n  \n,,,,\n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "headings": CLEAN.replace("ordered_at,city,total", "Ordered At ,CITY,Total"),
+    "decomposed accents": CLEAN.replace("ö", "o\u0308"),
+    "day first": CLEAN.replace("2025-03-01T", "01.03.2025 ").replace("2025-03-13T", "13.03.2025 "),
+    "month first": CLEAN.replace("2025-03-01T", "3/1/25 ").replace("2025-03-13T", "3/13/25 "),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_files_as_people_save_them_give_the_same_events(read, way):
+    events = read(SAVED[way], "--time", "ordered_at", "--for", "city")
+
+    assert events == [(time, city, meta | {"city": city[0]}) for time, city, meta in EVENTS]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1", "", "NA", "n/a", "2.5", "1e3"], [1, None, None, None, 2.5, 1000.0]),
+        (["DE", "NA", ""], ["DE", "NA", None]),
+        (["75001"] * 3000 + ["01234"], ["75001"] * 3000 + ["01234"]),
+        (["+4930123456", "12"], ["+4930123456", "12"]),
+        (["18446744073709551616123", "12"], ["18446744073709551616123", "12"]),
+        (["9007199254740993"], [9007199254740993]),
+        (["192.168.100.200"], ["192.168.100.200"]),
+        (["101", "102", "B7"], ["101", "102", "B7"]),
+        (["$5", "€5"], ["$5", "€5"]),
+        (["1.234", "2"], [1.234, 2]),
+        (["TRUE", "false", ""], [True, False, None]),
+        (['"a\nb"', '"say ""hi"""'], ["a\nb", 'say "hi"']),
+    ],
+)
+def test_a_column_keeps_one_type(read, cells, values):
+    events = read("n,x\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
+
+    assert repr([meta.get("x") for *_, meta in events]) == repr(values)
+
+
+def test_types_can_be_named(load, store):
+    result = load("version,n\n1.10,007\n1.2,8\n1.3,x\n", "--text", "Version", "--number", "n")
+
+    assert store.query("m") == [{"version": "1.10", "n": 7}, {"version": "1.2", "n": 8}]
+    assert "line 4: 'x' is not a number" in result.err
+
+
+def test_mostly_numbers_kept_as_text_are_pointed_out(load):
+    assert "'room' is stored as text, because line 4 has 'B7'" in load("room\n1\n2\nB7\n").err
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "flags", "meta"),
+    [
+        ("a;b\nx;1.234\n", "--decimal", ["--decimal", "comma"], {"a": "x", "b": 1234}),
+        ('b\n"1,234"\n', "--decimal", ["--decimal", "point"], {"b": 1234}),
+        ("a\nKöln\n".encode("cp1252"), "--encoding", ["--encoding", "cp1252"], {"a": "Köln"}),
+        ("a\tb\n1\t2\n".encode("utf-16"), "--encoding", ["--encoding", "utf-16"], {"a": 1, "b": 2}),
+        ("date,a\n03/04/2025,1\n", "--day-first", ["--day-first"], {"a": 1}),
+        ("born,a\n1990-01-01,1\n", "--now", ["--now"], {"born": "1990-01-01", "a": 1}),
+        ("paid_at,a\n45717.5,1\n", "--time-format", ["--time-format", "excel"], {"a": 1}),
+    ],
+)
+def test_what_is_ambiguous_names_the_flag_that_settles_it(load, store, content, cause, flags, meta):
+    refusal = load(content)
+
+    assert (refusal.status, store.count("m")) == (1, 0)
+    assert cause in refusal.err
+    assert load(content, *flags).status == 0
+    assert store.query("m") == [meta]
+
+
+def test_each_kind_of_bad_row_is_reported_with_its_line(load, store):
+    result = load(
+        "time,note,total\n"
+        '2025-03-01,"two\nlines",1.5\n'
+        "2025-03-02,short\n"
+        "2025-03-03,long,1.5,4\n"
+        "soon,x,1.5\n"
+        ",x,1.5\n"
+        "2025-03-04,x,#DIV/0!\n"
+        '2025-03-05,"x"y,1.5\n'
+        f"2025-03-06,{'x' * 70_000},1.5\n"
+        "2025-03-07,x,2.5\n"
+    )
+
+    lines = [int(line.split("line ")[1].split(":")[0]) for line in result.err.splitlines()]
+    assert lines == [4, 5, 6, 7, 8, 9, 10]
+    assert (result.status, store.stats("m", "total").sum) == (1, 4)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ('a,b\n1,"x\n2,y\n', [], "line 2 is not closed"),
+        ("2025-03-01,1\n2025-03-02,2\n", [], "does not look like the names of columns"),
+        (CLEAN, ["--for", "citty"], "Did you mean 'city'?"),
+        (CLEAN, ["--time", "when"], "It has 'ordered_at', 'city'"),
+        (CLEAN, ["--encoding", "rot13"], "not an encoding"),
+    ],
+)
+def test_a_file_that_cannot_be_read_stores_nothing(load, store, content, options, message):
+    result = load(content, *options)
+
+    assert (result.status, store.count("m")) == (1, 0)
+    assert message in result.err
+
+
+def test_a_date_and_a_time_of_day_are_joined(read):
+    assert read("Date,Time,a\n2025-03-01,9:30,1\n") == [("2025-03-01T09:30:00+00:00", (), {"a": 1})]
+
+
+def test_a_duration_called_time_is_a_field(load, store):
+    assert "dated now" in load("time,a\n0.25,1\n").err
+    assert store.query("m", last="1m") == [{"time": 0.25, "a": 1}]
+
+
+def test_a_context_ends_at_its_first_missing_part(read):
+    events = read("a,b,n\nx,7,1\nx,,2\n,7,3\n", "--for", "a", "--for", "b")
+
+    assert [context for _, context, _ in events] == [("x", "7"), ("x",), ()]
+
+
+def test_repeated_and_absent_headings_lose_no_cell(read):
+    assert read(",a,A\n1,2,3\n")[0][2] == {"column_1": 1, "a": 2, "a_3": 3}
+
+
+@pytest.mark.parametrize("content", ["", "\n\n", "a,b\n", "[]"])
+def test_no_rows(load, store, content):
+    assert "there are no rows" in load(content).out
+    assert store.metrics() == []
