@@ -24,7 +24,7 @@ class _Handler:
 
     def __call__(self, number: int, _: FrameType | None) -> None:
         # A handler that replaced this one may pass the signal on, but decides when to exit.
-        if self._has_begun or signal.getsignal(number) is not self:
+        if self._has_begun or not _is_handled_here():
             return
         self._has_begun = True
         try:
