@@ -101,7 +101,7 @@ def _counters(session: Session, condition: object) -> Op[list[Counter]]:
     counters = []
     for name, settings in (yield from stored_labels(session)).items():
         if is_wanted is None or is_wanted(name):
-            counters.append(session.handle(Counter, name))
+            counters.append(Counter(session, name))
             counters[-1].grid = stored_grid(settings)
     return counters
 

@@ -1,9 +1,10 @@
 """`incrby`, at once or folded together by the buffer."""
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from functools import cache, partial
-from itertools import chain, compress
-from operator import not_
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.msgpack import encode
@@ -22,7 +23,7 @@ from dulynoted.features.sketches.target import (
     with_shape,
 )
 from dulynoted.features.sketches.transfers import CELLS_PER_PART, Part, Upload
-from dulynoted.transport.buffer import Buffer, Lane
+from dulynoted.transport.buffer import Lane
 from dulynoted.transport.calls import Argument, Op
 from dulynoted.transport.scripts import Script
 
@@ -42,16 +43,14 @@ def incrby(subject: Subject, batch: Batch) -> Op[list[int]]:
     return in_order(batch[0], list(tally), found)
 
 
-def defer(subject: Subject, buffer: Buffer, batch: Batch) -> None:
-    """Leave *batch* with the buffer."""
-    target = subject.target
-    if target.lane is None:
-        target.lane = Lane(target.home, partial(_send, target))
-    buffer.add(target.lane, (subject.replica, batch))
+def open_lane(target: Target) -> Lane:
+    """Return the lane for buffered writes, each of which is a replica and a batch."""
+    target.lane = Lane(target.home, partial(_send, target))
+    return target.lane
 
 
 def _send(target: Target, writes: list[tuple[str, Batch]]) -> Op[list[Exception]]:
-    by_replica: dict[str, list[Batch]] = {replica: [] for replica in {write[0] for write in writes}}
+    by_replica: defaultdict[str, list[Batch]] = defaultdict(list)
     for replica, batch in writes:
         by_replica[replica].append(batch)
     refusals: list[Exception] = []
@@ -62,7 +61,11 @@ def _send(target: Target, writes: list[tuple[str, Batch]]) -> Op[list[Exception]
 
 def _send_together(target: Target, replica: str, batches: list[Batch]) -> Op[list[Exception]]:
     """Add *batches* as one. If that is past a limit, find those that are not."""
-    items, amounts = (list(chain.from_iterable(column)) for column in zip(*batches, strict=True))
+    items: list[bytes] = []
+    amounts: list[int] = []
+    for more_items, more_amounts in batches:
+        items += more_items
+        amounts += more_amounts
     try:
         if tally := _tally(items, amounts):
             yield from with_shape(target, partial(_add, target, replica, tally, False))
@@ -76,12 +79,12 @@ def _send_together(target: Target, replica: str, batches: list[Batch]) -> Op[lis
     return refusals + (yield from _send_together(target, replica, batches[half:]))
 
 
-def _tally(items: list[bytes], amounts: list[int]) -> dict[bytes, int]:
-    tally = dict(zip(items, amounts, strict=True))
-    if len(tally) < len(items):
-        tally = dict.fromkeys(tally, 0)
-        for item, amount in zip(items, amounts, strict=True):
-            tally[item] += amount
+def _tally(items: Sequence[bytes], amounts: Sequence[int]) -> dict[bytes, int]:
+    if amounts.count(1) == len(amounts) > 1:
+        return Counter(items)
+    tally = dict.fromkeys(items, 0)
+    for item, amount in zip(items, amounts, strict=True):
+        tally[item] += amount
     return tally
 
 
@@ -154,16 +157,23 @@ def _add_cells(
 
 def _prepare(shape: Shape, items: list[bytes], amounts: list[int]) -> _Increment:
     rows, split = shape.rows_of(items), shape.split
-    cells, changes = list(chain.from_iterable(rows)), list(map(str, amounts)) * shape.depth
-    is_early = [cell < split for cell in cells]
-    increment = _Increment(_sums(amounts), rows, [], [])
-    for string, start, chosen in ((1, 0, is_early), (2, split, list(map(not_, is_early)))):
-        some, their_changes = list(compress(cells, chosen)), list(compress(changes, chosen))
-        increment.cells.extend(some)
-        for first in range(0, len(some), _CELLS_PER_COMMAND):
-            piece = slice(first, first + _CELLS_PER_COMMAND)
-            offsets = [f"#{cell - start}" for cell in some[piece]]
+    changes = list(map(str, amounts))
+    # One row runs from the grid's first string into its second. Its early cells are put first.
+    broken = split // shape.width
+    order = sorted(range(len(items)), key=rows[broken].__getitem__)
+    cells: list[int] = []
+    for row in (*rows[:broken], map(rows[broken].__getitem__, order), *rows[broken + 1 :]):
+        cells += row
+    changes = (
+        changes * broken + [changes[at] for at in order] + changes * (shape.depth - broken - 1)
+    )
+    early = bisect_left(cells, split)
+    commands: list[Argument] = []
+    for string, base, start, end in ((1, 0, 0, early), (2, split, early, len(cells))):
+        for first in range(start, end, _CELLS_PER_COMMAND):
+            piece = slice(first, min(first + _CELLS_PER_COMMAND, end))
+            offsets = [f"#{cell - base}" for cell in cells[piece]]
             words = ["INCRBY", "i64", "", ""] * len(offsets)
-            words[2::4], words[3::4] = offsets, their_changes[piece]
-            increment.commands.extend((string, encode(words)))
-    return increment
+            words[2::4], words[3::4] = offsets, changes[piece]
+            commands += string, encode(words)
+    return _Increment(_sums(amounts), rows, cells, commands)

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from dulynoted.features.session import Session
 from dulynoted.features.sketches import counting, managing, querying
+from dulynoted.features.sketches.counting import open_lane
 from dulynoted.features.sketches.items import SHARED, Increments, parse_increments, parse_replica
 from dulynoted.features.sketches.managing import sketch_names
 from dulynoted.features.sketches.target import Subject, Target
@@ -44,7 +45,7 @@ class Sketch(Blocking[Subject]):
         """
         subject, batch = self._subject, parse_increments(increments)
         if buffer := subject.session.buffer:
-            counting.defer(subject, buffer, batch)
+            buffer.add(subject.target.lane or open_lane(subject.target), (subject.replica, batch))
             return None
         return self._driver.run(counting.incrby(subject, batch))
 
@@ -74,7 +75,7 @@ class AsyncSketch(Awaitable[Subject]):
         """Add to items' counts, and return their new estimates in order: None if buffered."""
         subject, batch = self._subject, parse_increments(increments)
         if buffer := subject.session.buffer:
-            counting.defer(subject, buffer, batch)
+            buffer.add(subject.target.lane or open_lane(subject.target), (subject.replica, batch))
             return None
         return await self._driver.run(counting.incrby(subject, batch))
 

@@ -1,6 +1,6 @@
 """Items, amounts and replicas, as users give them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from numbers import Integral
@@ -12,7 +12,7 @@ from dulynoted.core.names import checked_key
 
 Item = str | bytes | int | UUID
 Increments = Mapping[Any, int] | Iterable[Item | tuple[Item, int]]
-Batch = tuple[list[bytes], list[int]]
+Batch = tuple[Sequence[bytes], Sequence[int]]
 """Items, which may repeat, and the amount for each."""
 
 MOST = 2**63 - 1  # that a sketch can be given in all, and that can be taken from it
@@ -40,8 +40,12 @@ def parse_items(items: Iterable[Any]) -> list[bytes]:
 
 def parse_increments(increments: Any) -> Batch:
     """Return the batch for a mapping, or for an iterable of items or of (item, amount) pairs."""
+    if type(increments) is dict and len(increments) == 1:  # as buffered writers mostly send
+        ((item, amount),) = increments.items()
+        if type(amount) is int and type(item) is str and item.isascii():
+            return (item.encode(),), (amount,)
     items: Any
-    if type(increments) is dict or isinstance(increments, Mapping):
+    if isinstance(increments, Mapping):
         items, amounts = increments, [*increments.values()]
     else:
         items = _listed(increments, "a dict of items and amounts, or a list of items")

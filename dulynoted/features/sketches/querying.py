@@ -56,6 +56,7 @@ def estimates(target: Target, shape: Shape, rows: list[list[int]]) -> Op[list[in
     if len(rows[0]) * _COST_OF_ONE_CELL > shape.width:
         stored = bytearray()
         for first in Download(target, shape):
+            # A download for each part, since a replica that is cleared meanwhile does no harm.
             stored += (yield from Download(target, shape).part(first)).cells
         return least(unpack_cells(stored), rows)
     cells, values = list(chain.from_iterable(rows)), unpack_cells(b"")
@@ -71,7 +72,7 @@ def least(values: Sequence[int] | Mapping[int, int], rows: list[list[int]]) -> l
     return list(map(min, *by_row) if len(rows) > 1 else by_row[0])
 
 
-def in_order(keys: list[bytes], distinct: list[bytes], found: list[int]) -> list[int]:
+def in_order(keys: Sequence[bytes], distinct: list[bytes], found: list[int]) -> list[int]:
     """Return what was *found* for the *distinct* keys, for each of *keys*."""
     if len(distinct) == len(keys):
         return found
