@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
 
-from dulynoted.client import AsyncDulyNoted, DulyNoted, is_count_by
+from dulynoted.client import AsyncDulyNoted, DulyNoted
+from dulynoted.client.base import is_count_by
 from dulynoted.core.aggregates import Estimate, Stats
 from dulynoted.core.durations import FOREVER
 from dulynoted.core.errors import (
@@ -19,6 +20,7 @@ from dulynoted.core.errors import (
     Unavailable,
     UpgradeError,
 )
+from dulynoted.core.extras import MissingExtra
 from dulynoted.core.predicates import (
     all_of,
     any_of,
@@ -101,6 +103,7 @@ __all__ = [
     "InvalidStep",
     "InvalidValue",
     "MetricInfo",
+    "MissingExtra",
     "NotValidMetric",
     "ResolutionError",
     "RestoreReport",

@@ -1,0 +1,128 @@
+"""`AsyncDulyNoted`: the operations of features/, bound to the asyncio driver."""
+
+import asyncio
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+from uuid import UUID
+
+from dulynoted.client.base import Client
+from dulynoted.client.blocking import DulyNoted
+from dulynoted.core.durations import DurationLike
+from dulynoted.features import backup, upgrading
+from dulynoted.features.events import (
+    charting,
+    decaying,
+    deleting,
+    editing,
+    inventory,
+    listing,
+    policies,
+    questions,
+    tracking,
+)
+from dulynoted.features.events.metric import metrics
+from dulynoted.features.session import Session
+from dulynoted.transport.binding import (
+    Awaitable,
+    async_iterator,
+    awaitable,
+)
+from dulynoted.transport.drivers import AsyncioDriver
+
+# These load on first use, to keep `import dulynoted` quick.
+if TYPE_CHECKING:
+    from dulynoted.features.counters.handles import AsyncCounters
+    from dulynoted.features.queries.handles import AsyncQueries
+    from dulynoted.features.sketches.handles import AsyncSketch
+    from dulynoted.features.streams.handles import AsyncStream
+
+
+class AsyncDulyNoted(Client, Awaitable[Session]):
+    """The asyncio client: the same methods, awaited. It may be used from several loops."""
+
+    _driver: AsyncioDriver
+
+    def _choose_driver(self) -> None:
+        self._driver = AsyncioDriver(self._blocking.courier, self._prelude)
+
+    track = awaitable(tracking.track)
+    track_many = awaitable(tracking.track_many)
+    update = awaitable(editing.update)
+    query = awaitable(listing.query)
+    events = async_iterator(listing.events)
+    count = awaitable(questions.count)
+    count_by = awaitable(questions.count_by)
+    _count_x_by_y = awaitable(questions.count_x_by_y)
+    count_by_context = awaitable(questions.count_by_context)
+    count_unique = awaitable(questions.count_unique)
+    stats = awaitable(questions.stats)
+    chart = awaitable(charting.chart)
+    metrics = awaitable(metrics)
+    fields_for = awaitable(inventory.fields_for)
+    contexts = awaitable(inventory.contexts)
+    describe = awaitable(inventory.describe)
+    delete = awaitable(deleting.delete)
+    set_decay = awaitable(policies.set_decay)
+    expire = awaitable(policies.expire)
+    decay = awaitable(decaying.decay)
+    upgrade = awaitable(upgrading.upgrade)
+    export = awaitable(backup.export)
+    restore = awaitable(backup.restore)
+
+    @cached_property
+    def buffered(self) -> DulyNoted:
+        """A blocking client on the same store and buffer, whose writes never wait."""
+        return DulyNoted._buffered_twin(self)
+
+    @cached_property
+    def counters(self) -> "AsyncCounters":
+        """Dated counters."""
+        from dulynoted.features.counters.handles import AsyncCounters
+
+        return AsyncCounters(self._subject, self._driver)
+
+    @cached_property
+    def queries(self) -> "AsyncQueries":
+        """Standing SQL queries."""
+        from dulynoted.features.queries.handles import AsyncQueries
+
+        return AsyncQueries(self._subject, self._driver)
+
+    def sketch(self, name: str, replica: UUID | str | None = None) -> "AsyncSketch":
+        """Return a count-min sketch. A writer may name itself with a UUID, as a *replica*."""
+        from dulynoted.features.sketches.handles import AsyncSketch
+
+        return AsyncSketch(self._subject, self._driver, name, replica)
+
+    def stream(self, name: str) -> "AsyncStream":
+        """Return a stream, which summarises records without storing them."""
+        from dulynoted.features.streams.handles import AsyncStream
+
+        return AsyncStream(self._subject, self._driver, name)
+
+    async def sketches(self) -> list[str]:
+        """Return the name of every sketch, sorted."""
+        from dulynoted.features.sketches.handles import sketch_names
+
+        return await self._driver.run(sketch_names(self._subject))
+
+    async def streams(self) -> list[str]:
+        """Return the name of every stream, sorted."""
+        from dulynoted.features.streams.handles import stream_names
+
+        return await self._driver.run(stream_names(self._subject))
+
+    async def flush(self, timeout: DurationLike | None = None) -> None:
+        """Wait until the buffered writes are stored, or raise with how many are not."""
+        await asyncio.to_thread(self._flush, timeout)
+
+    async def close(self, timeout: DurationLike | None = None) -> None:
+        """Flush, give up on what cannot be sent, and disconnect. A later call connects again."""
+        await self._driver.close()
+        await asyncio.to_thread(self._close, timeout)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,125 @@
+"""`DulyNoted`: the operations of features/, bound to the blocking driver."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+from uuid import UUID
+
+from dulynoted.client.base import Client
+from dulynoted.core.durations import DurationLike
+from dulynoted.features import backup, upgrading
+from dulynoted.features.events import (
+    charting,
+    decaying,
+    deleting,
+    editing,
+    inventory,
+    listing,
+    policies,
+    questions,
+    tracking,
+)
+from dulynoted.features.events.metric import metrics
+from dulynoted.features.session import Session
+from dulynoted.transport.binding import (
+    Blocking,
+    blocking,
+    blocking_iterator,
+)
+from dulynoted.transport.drivers import BlockingDriver
+
+# These load on first use, to keep `import dulynoted` quick.
+if TYPE_CHECKING:
+    from dulynoted.features.counters.handles import Counters
+    from dulynoted.features.queries.handles import Queries
+    from dulynoted.features.sketches.handles import Sketch
+    from dulynoted.features.streams.handles import Stream
+
+
+class DulyNoted(Client, Blocking[Session]):
+    """The blocking client. It is safe to share between threads, and across `fork`."""
+
+    _driver: BlockingDriver
+
+    def _choose_driver(self) -> None:
+        self._driver = self._blocking
+
+    track = blocking(tracking.track)
+    track_many = blocking(tracking.track_many)
+    update = blocking(editing.update)
+    query = blocking(listing.query)
+    events = blocking_iterator(listing.events)
+    count = blocking(questions.count)
+    count_by = blocking(questions.count_by)
+    _count_x_by_y = blocking(questions.count_x_by_y)
+    count_by_context = blocking(questions.count_by_context)
+    count_unique = blocking(questions.count_unique)
+    stats = blocking(questions.stats)
+    chart = blocking(charting.chart)
+    metrics = blocking(metrics)
+    fields_for = blocking(inventory.fields_for)
+    contexts = blocking(inventory.contexts)
+    describe = blocking(inventory.describe)
+    delete = blocking(deleting.delete)
+    set_decay = blocking(policies.set_decay)
+    expire = blocking(policies.expire)
+    decay = blocking(decaying.decay)
+    upgrade = blocking(upgrading.upgrade)
+    export = blocking(backup.export)
+    restore = blocking(backup.restore)
+
+    @cached_property
+    def buffered(self) -> "DulyNoted":
+        """A blocking client on the same store and buffer, whose writes never wait."""
+        return DulyNoted._buffered_twin(self)
+
+    @cached_property
+    def counters(self) -> "Counters":
+        """Dated counters."""
+        from dulynoted.features.counters.handles import Counters
+
+        return Counters(self._subject, self._driver)
+
+    @cached_property
+    def queries(self) -> "Queries":
+        """Standing SQL queries."""
+        from dulynoted.features.queries.handles import Queries
+
+        return Queries(self._subject, self._driver)
+
+    def sketch(self, name: str, replica: UUID | str | None = None) -> "Sketch":
+        """Return a count-min sketch. A writer may name itself with a UUID, as a *replica*."""
+        from dulynoted.features.sketches.handles import Sketch
+
+        return Sketch(self._subject, self._driver, name, replica)
+
+    def stream(self, name: str) -> "Stream":
+        """Return a stream, which summarises records without storing them."""
+        from dulynoted.features.streams.handles import Stream
+
+        return Stream(self._subject, self._driver, name)
+
+    def sketches(self) -> list[str]:
+        """Return the name of every sketch, sorted."""
+        from dulynoted.features.sketches.handles import sketch_names
+
+        return self._driver.run(sketch_names(self._subject))
+
+    def streams(self) -> list[str]:
+        """Return the name of every stream, sorted."""
+        from dulynoted.features.streams.handles import stream_names
+
+        return self._driver.run(stream_names(self._subject))
+
+    def flush(self, timeout: DurationLike | None = None) -> None:
+        """Wait until the buffered writes are stored, or raise with how many are not."""
+        self._flush(timeout)
+
+    def close(self, timeout: DurationLike | None = None) -> None:
+        """Flush, give up on what cannot be sent, and disconnect. A later call connects again."""
+        self._close(timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
