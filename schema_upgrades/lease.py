@@ -6,13 +6,13 @@ make one more call, so steps also guard their writes with a `Mark`.
 
 import secrets
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from dulynoted.core.errors import DulyNotedError
 from dulynoted.features.session import Session
 from dulynoted.transport.calls import Op
+from dulynoted.transport.relays import relay
 from dulynoted.transport.scripts import Script
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class Lease:
     def during(self, work: Op[T]) -> Op[T]:
         """Run *work*, renewing the lease between its calls, and then give the lease up."""
         try:
-            result = yield from self._renewing(work)
+            result = yield from relay(work, self._renewing)
         except Exception:
             with suppress(DulyNotedError):
                 yield from self._ask(0)
@@ -48,24 +48,13 @@ class Lease:
         yield from self._ask(0)
         return result
 
-    def _renewing(self, work: Op[T]) -> Op[T]:
-        resume: Callable[[Any], Any] = work.send
-        reply: Any = None
-        while True:
-            try:
-                request = resume(reply)
-            except StopIteration as stop:
-                result: T = stop.value
-                return result
-            is_due = time.monotonic() - self._renewed > _SECONDS / 10
-            if is_due and not (yield from self._ask(self._seconds)):
-                # Work that outlasts the lease between two calls would otherwise never finish.
-                self._seconds = min(4 * self._seconds, _MOST_SECONDS)
-                raise LeaseLost
-            try:
-                resume, reply = work.send, (yield request)
-            except Exception as error:
-                resume, reply = work.throw, error
+    def _renewing(self, request: Any) -> Op[Any]:
+        is_due = time.monotonic() - self._renewed > _SECONDS / 10
+        if is_due and not (yield from self._ask(self._seconds)):
+            # Work that outlasts the lease between two calls would otherwise never finish.
+            self._seconds = min(4 * self._seconds, _MOST_SECONDS)
+            raise LeaseLost
+        return (yield request)
 
     def _ask(self, seconds: float, *, if_free: bool = False) -> Op[bool]:
         self._renewed = time.monotonic()

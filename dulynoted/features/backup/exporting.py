@@ -19,6 +19,7 @@ from dulynoted.features.events.selection import Selection, select
 from dulynoted.features.session import Session
 from dulynoted.formats import archives
 from dulynoted.transport.calls import Emit, Feed, Offload, Op
+from dulynoted.transport.relays import relay
 
 T = TypeVar("T")
 
@@ -68,19 +69,13 @@ def export_namespace(session: Session, to: File, progress: Progress | None) -> O
 
 def pour(feed: Feed[T], encode: Callable[[T], bytes], file: IO[bytes]) -> Op[None]:
     """Run *feed*, and write each item that it emits."""
-    resume: Callable[[Any], Any] = feed.send
-    reply: Any = None
-    while True:
-        try:
-            request = resume(reply)
-        except StopIteration:
-            return
+
+    def handle(request: Any) -> Op[Any]:
         if isinstance(request, Emit):
             request = Offload(partial(file.write, b"".join(map(encode, request.items))))
-        try:
-            resume, reply = feed.send, (yield request)
-        except Exception as error:
-            resume, reply = feed.throw, error
+        return (yield request)
+
+    return relay(feed, handle)
 
 
 def _dump_metrics(session: Session, names: list[str], report: ExportReport) -> Feed[object]:

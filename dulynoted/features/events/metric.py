@@ -69,7 +69,8 @@ def parse_head(reply: list[bytes]) -> Head:
 
 def metrics(session: Session) -> Op[list[str]]:
     """Return the name of every metric that has been tracked, sorted."""
-    listed, tracked = (yield from catalog.names(session, CATALOG)), []
+    listed = yield from catalog.names(session, CATALOG)
+    tracked: list[str] = []
     for first in range(0, len(listed), 1000):
         names = listed[first : first + 1000]
         found = yield [

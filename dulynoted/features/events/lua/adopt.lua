@@ -8,6 +8,7 @@
 -- Returns {'stored'}; or, having written nothing, {'marked', the mark's value}.
 --include receipt
 --include fields
+--include add_rollup
 local now, mark, mark_expected, mark_new, tracked, fields = unpack(ARGV, 1, 6)
 local metric = open_metric()
 local value = redis.call('HGET', head, 'mark:' .. mark) or ''
@@ -32,13 +33,5 @@ each_in_next_list(2, function(digest, claim)
   if lapse <= tonumber(now) then redis.call('HSET', once, digest, claim) end
 end)
 
-each_in_next_list(1, function(rollup)
-  local decayed, widest = unpack(redis.call('HMGET', head, 'decayed', 'widest'))
-  local start_high, stop = struct.unpack('>I4xxxxc8', rollup)
-  redis.call('ZADD', rollups, 0, rollup)
-  redis.call('HINCRBY', head, 'folds', 1)
-  redis.call('HSET', head,
-    'decayed', decayed and decayed ~= '' and earlier(stop, decayed) and decayed or stop,
-    'widest', math.max(tonumber(widest) or 0, struct.unpack('>I4', stop) - start_high + 1))
-end)
+each_in_next_list(1, add_rollup)
 return remember({'stored'})

@@ -10,6 +10,7 @@
 --include receipt
 --include swap
 --include tree
+--include add_rollup
 local HEADER = 32
 local items, dropped, added = ARGV[1], ARGV[2], tonumber(ARGV[3])
 local metric = open_metric()
@@ -35,15 +36,8 @@ for i = 4 + added, #ARGV, 4 do work = work + 12 + ARGV[i + 1] / 150 end
 
 if folds then
   each_dropped('ZREMRANGEBYLEX')
-  local decayed, widest = metric.decayed, tonumber(redis.call('HGET', head, 'widest') or 0)
-  for i = 4, 3 + added do
-    redis.call('ZADD', rollups, 0, ARGV[i])
-    local stop = string.sub(ARGV[i], 9, 16)
-    if decayed == '' or earlier(decayed, stop) then decayed = stop end
-    -- In units of a time's upper half: how far before a range an overlapping bucket can start.
-    widest = math.max(widest, struct.unpack('>I4', stop) - struct.unpack('>I4', ARGV[i]) + 1)
-  end
-  redis.call('HSET', head, 'decayed', decayed, 'widest', widest, 'folds', metric.folds + 1)
+  redis.call('HINCRBY', head, 'folds', 1)
+  for i = 4, 3 + added do add_rollup(ARGV[i]) end
 end
 
 local function without(entries, gone)
