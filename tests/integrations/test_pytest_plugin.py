@@ -29,7 +29,7 @@ def test_each_test_gets_an_empty_store_that_is_never_the_apps(
     options = [f"--basetemp={tmp_path / 'base'}", *[f"--dulynoted-url={broker.url}"] * has_url]
 
     run = launch(
-        *("pytest", "-p", "dulynoted.integrations.pytest_plugin", *options),
+        *("pytest", *options),
         PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",
     )
 
