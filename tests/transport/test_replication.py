@@ -1,6 +1,7 @@
 """Replicas, `WAIT` and Sentinel."""
 
 import asyncio
+from functools import partial
 
 import pytest
 import redis
@@ -9,6 +10,8 @@ import redis.asyncio
 from dulynoted import AsyncDulyNoted, DulyNoted, Unavailable
 from tests.support.deployments import replicated, watched
 from tests.support.servers import wait_until
+
+ASK_FOR_PRIMARY = ("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "main")
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +94,8 @@ def test_a_write_that_a_deposed_primary_takes_is_not_acknowledged(tmp_path):
         with DulyNoted(url, timeout=1.5, wait_for_replicas=1) as dn:
             dn.track("orders")
             sentinel.redis.sentinel_failover("main")
-            wait_until(lambda: replica.redis.info("replication")["role"] == "master")
+            primary_now = partial(sentinel.redis.execute_command, *ASK_FOR_PRIMARY)
+            wait_until(lambda: int(primary_now()[1]) == replica.port)
 
             # For some seconds the old primary takes writes, which it will then throw away.
             with pytest.raises(Unavailable, match="0 of 1 replicas confirmed"):
