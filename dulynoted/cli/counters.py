@@ -15,7 +15,6 @@ from dulynoted.features.counters.clauses import parse_amount, parse_clauses
 from dulynoted.features.counters.readings import AGGREGATES, Readings
 
 _at_option = click.option("--at", metavar="TIME", help="A date or time. Default: now.")
-_amount_argument = click.argument("amount", default="1", type=parse_amount)
 _MINUS = re.compile(r"^-(?=[\d.])")
 
 
@@ -36,26 +35,20 @@ def counter_command() -> None:
     """Keep exact running totals, by day, hour or minute."""
 
 
-@counter_command.command(cls=Signed)
+@click.command(cls=Signed)
 @click.argument("label")
-@_amount_argument
+@click.argument("amount", default="1", type=parse_amount)
 @_at_option
 @json_option
 @pass_client
-def increment(dn: DulyNoted, label: str, amount: Decimal, at: str | None, as_json: bool) -> None:
-    """Add AMOUNT, or 1, and print the new value."""
-    print_json(dn.counters.increment(label, amount, at))
+def change(dn: DulyNoted, label: str, amount: Decimal, at: str | None, as_json: bool) -> None:
+    """Change a counter by AMOUNT, or 1, and print the new value."""
+    is_down = click.get_current_context().info_name == "decrement"
+    print_json((dn.counters.decrement if is_down else dn.counters.increment)(label, amount, at))
 
 
-@counter_command.command(cls=Signed)
-@click.argument("label")
-@_amount_argument
-@_at_option
-@json_option
-@pass_client
-def decrement(dn: DulyNoted, label: str, amount: Decimal, at: str | None, as_json: bool) -> None:
-    """Subtract AMOUNT, or 1, and print the new value."""
-    print_json(dn.counters.decrement(label, amount, at))
+counter_command.add_command(change, "increment")
+counter_command.add_command(change, "decrement")
 
 
 @counter_command.command()

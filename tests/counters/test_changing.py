@@ -1,5 +1,6 @@
 import decimal
 import math
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
@@ -140,6 +141,14 @@ def test_labels_are_kept_exactly(dn):
 def test_a_bad_label_is_refused(dn, label):
     with pytest.raises(InvalidValue, match="label"):
         dn.counters.increment(label)
+
+
+def test_the_stored_form_is_as_documented(dn, server, namespace):
+    dn.counters.increment("points", at="1970-01-01")
+
+    home = f"{namespace}:{{counters:{zlib.crc32(b'points') % 16}}}:"
+    assert server.redis.hkeys(f"{home}settings") == [b"points"]
+    assert server.redis.zcount(f"{home}values:points", 86_400, 86_400) == 1
 
 
 def test_threads_each_see_a_value_of_their_own(server, namespace, clock):

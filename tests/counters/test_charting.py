@@ -40,8 +40,9 @@ def test_a_longer_step_joins_intervals_exactly(counters):
 
 
 def test_a_step_cannot_split_an_interval(counters):
-    with pytest.raises(ResolutionError, match="step='day'"):
-        counters.chart("p", step="hour")
+    for options in ({}, {"data_points": 1, "time_start": "2026-06-07"}):
+        with pytest.raises(ResolutionError, match="step='day'"):
+            counters.chart("p", step="12h", **options)
     with pytest.raises(InvalidOptions, match="stat"):
         counters.chart("p", stat="mean")
 
@@ -51,7 +52,8 @@ def test_a_new_client_charts_in_the_counters_own_interval_and_zone(connect):
     writer.configure("p", "hour", tz="Asia/Kolkata")
     writer.increment("p", at="2025-03-01T09:15")
 
-    for options in ({}, {"step": "hour"}, {"data_points": 1, "time_start": "2025-03-01T09:00"}):
+    start = {"time_start": "2025-03-01T09:00"}
+    for options in ({"step": "hour"}, start | {"data_points": 1}, start | {"time_end": 1740802500}):
         chart = connect().counters.chart("p", **options)
         assert [(at.isoformat(), n) for at, n in chart.items()] == [
             ("2025-03-01T09:00:00+05:30", 1)

@@ -59,6 +59,18 @@ def test_an_interrupted_restore_shows_nothing_and_can_be_repeated(stores):
     assert empty.sketch("s").query("a") == 5
 
 
+def test_a_dump_carries_on_when_a_replica_is_cleared_under_it(stores):
+    dn, empty = stores
+    dn.sketch("s", NODE).incrby({"a": 100})
+    records = dump(dn)
+    started = [next(records), next(records)]
+
+    dn.sketch("s").clear_replica(NODE)
+    restore(empty, [*started, *records])
+
+    assert empty.sketch("s").query("a") == empty.sketch("s").info().count == 5
+
+
 @pytest.mark.parametrize(("width", "warning"), [(20_000, "other counts"), (9, "other dimensions")])
 def test_live_counts_are_kept_with_a_warning(stores, caplog, width, warning):
     dn, live = stores

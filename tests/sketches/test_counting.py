@@ -63,7 +63,7 @@ def test_a_missing_sketch_reads_as_zeros_and_cannot_be_changed(dn, keys):
 @pytest.mark.parametrize("amount", [1, 2**47 + 1])
 @pytest.mark.parametrize(
     ("width", "depth", "count"),
-    [(1, 1, 3), (3, 1, 9), (7, 40, 20), (2000, 5, 50), (2000, 5, 3000), (16_384, 5, 3000)],
+    [(1, 1, 3), (3, 1, 9), (7, 40, 20), (2000, 5, 50), (2000, 5, 3000), (16_384, 5, 4200)],
 )
 def test_cells_are_those_of_the_documented_hash(dn, width, depth, count, amount):
     sketch, first, second = dn.sketch("s"), batch_of(count, amount), batch_of(count // 2, -3)
@@ -103,7 +103,7 @@ def test_an_increment_past_the_limit_changes_nothing(dn, sign):
     sketch.init_by_dim(20_000, 5)
     sketch.incrby({"a": sign * (MOST - 1500)})
 
-    for count, amount in ((1, 1501), (1, 2**64), (2000, 1), (5000, 1)):
+    for count, amount in ((1, 1501), (1, 2**64), (2000, 1), (6000, 1)):
         with pytest.raises(InvalidValue, match=r"2\^63 - 1"):
             sketch.incrby(dict.fromkeys(range(count), sign * amount))
 

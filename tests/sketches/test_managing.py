@@ -111,6 +111,19 @@ def test_a_query_does_the_same_work_however_many_replicas_there_are(dn, sketch, 
     assert (commands_in_a_query(), sketch.query("a")) == (alone, 40)
 
 
+def test_replicas_past_the_limit_are_refused(server, namespace, keys):
+    with DulyNoted(server.url, namespace) as dn:
+        sketch = made(dn, "s", {}, (8, 1))
+        for number in range(3000):
+            dn.sketch("s", uuid.UUID(int=number)).incrby({"a": 1})
+
+        with pytest.raises(InvalidValue, match="limit of 3,000 replicas"):
+            dn.sketch("s", uuid.uuid4()).incrby({"a": 1})
+
+        assert sketch.incrby({"a": 1}) == [3001]
+        assert (sketch.delete(), keys()) == (True, [])
+
+
 def made(dn, name, batch, shape=(2000, 5)):
     sketch = dn.sketch(name)
     sketch.init_by_dim(*shape)
@@ -167,7 +180,7 @@ def test_nobody_sees_half_of_a_merge_whose_client_died(server, namespace, keys, 
 
 
 def test_writers_merges_and_clears_at_once_lose_nothing(server, namespace):
-    shape, batch = (20_000, 4), batch_of(4000)
+    shape, batch = (17_000, 4), batch_of(4300)
     with DulyNoted(server.url, namespace) as dn, ThreadPoolExecutor(4) as pool:
         sketch = made(dn, "s", {}, shape)
         made(dn, "other", batch, shape)
@@ -200,6 +213,14 @@ def test_all_keys_expire_together_even_those_of_later_replicas(dn, sketch, keys,
     assert (sketch.exists(), sketch.query("a")) == (False, 0)
     with pytest.raises(NotValidMetric):
         sketch.expire("1h")
+
+
+@pytest.mark.parametrize("after", [0, "999999999999999y"])
+def test_an_expiry_out_of_bounds_keeps_the_sketch(sketch, after):
+    with pytest.raises(InvalidOptions, match="200 years"):
+        sketch.expire(after)
+
+    assert sketch.exists()
 
 
 def test_delete_leaves_nothing(dn, sketch, keys):

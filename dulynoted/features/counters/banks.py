@@ -11,7 +11,7 @@ from datetime import date, datetime
 from dulynoted.core.errors import StoreError, shown
 from dulynoted.core.names import checked_name
 from dulynoted.core.times import TimeLike, parse_time
-from dulynoted.features.counters.settings import Moment, grid_of
+from dulynoted.features.counters.settings import Grid, Moment, grid_of, stored_grid
 from dulynoted.features.session import Session
 from dulynoted.transport.buffer import Lane
 from dulynoted.transport.calls import Op, command
@@ -51,6 +51,11 @@ def moment_of(session: Session, at: TimeLike | None) -> Moment:
         return session.now()
     instant = parse_time(at, session.zone)
     return at if isinstance(at, (str, date)) and not isinstance(at, datetime) else instant
+
+
+def read_grid(counter: Counter) -> Op[Grid | None]:
+    text = yield command("HGET", counter.bank.key, counter.label, key=counter.bank.key)
+    return stored_grid(text) if text else None
 
 
 def stored_labels(session: Session) -> Op[dict[str, bytes]]:

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import accumulate, islice
 from typing import Any
 
+import msgspec
 from msgspec.msgpack import encode
 
 from dulynoted.core.times import SECOND, TimeLike
@@ -20,8 +21,15 @@ from dulynoted.transport.calls import Op
 _RUNS_PER_CALL = 250
 _REMEMBERED = 100_000  # labels
 
-Change = tuple[str, float | Moment, int]
-"""A label; the clock's reading, or the moment that was asked for; and units."""
+
+class Change(msgspec.Struct, gc=False):
+    """Unlike a tuple, it gives the garbage collector no work while it waits."""
+
+    label: str
+    when: float | Moment  # the clock's reading, or the moment that was asked for
+    units: int
+
+
 Run = tuple[Counter, list[Change], tuple[Any, ...]]
 """Changes to one interval, in order, and what lua/change.lua is told of them."""
 
@@ -40,7 +48,7 @@ class Deferrer:
         except (KeyError, TypeError):
             label, lane = self._route(label)
         when = float(self._session.clock()) if at is None else moment_of(self._session, at)
-        self._buffer.add(lane, (label, when, units))
+        self._buffer.add(lane, Change(label, when, units))
 
     def _route(self, label: str) -> tuple[str, Lane]:
         counter = self._session.handle(Counter, label)
@@ -67,7 +75,7 @@ def _send(session: Session, changes: list[Change]) -> Op[list[Exception]]:
             if reply == b"overflow" and (half := len(run) // 2):
                 refusals += yield from _send(session, run[:half])
                 refusals += yield from _send(session, run[half:])
-            elif error := refusal(counter, run[0][2], reply):
+            elif error := refusal(counter, run[0].units, reply):
                 refusals += [error] * len(run)
             else:
                 misplaced.update(map(id, run))
@@ -79,15 +87,15 @@ def _send(session: Session, changes: list[Change]) -> Op[list[Exception]]:
 def _runs(session: Session, changes: list[Change]) -> Iterator[Run]:
     by_label: defaultdict[str, list[Change]] = defaultdict(list)
     for change in changes:
-        by_label[change[0]].append(change)
+        by_label[change.label].append(change)
     for label, theirs in by_label.items():
         counter = session.handle(Counter, label)
         grid = counter.grid
         for (start, end), run in _by_interval(grid, theirs).items():
-            sums = [*accumulate([change[2] for change in run])]
+            sums = [*accumulate([change.units for change in run])]
             limbs = divmod(sums[-1], LIMB) + divmod(min(sums), LIMB) + divmod(max(sums), LIMB)
             place = label, grid.text, start // SECOND, end // SECOND
-            yield counter, run, place + limbs + divmod(run[-1][2], LIMB)
+            yield counter, run, place + limbs + divmod(run[-1].units, LIMB)
 
 
 def _by_interval(grid: Grid, changes: list[Change]) -> dict[tuple[int, int], list[Change]]:
@@ -95,7 +103,7 @@ def _by_interval(grid: Grid, changes: list[Change]) -> dict[tuple[int, int], lis
     start = end = 0.0
     run: list[Change] = []
     for change in changes:
-        when = change[1]
+        when = change.when
         if type(when) is not float or not start <= when < end:
             span = grid.interval(round(when * SECOND) if isinstance(when, float) else when)
             start, end, run = span[0] / SECOND, span[1] / SECOND, runs.setdefault(span, [])

@@ -11,7 +11,7 @@ from dulynoted.core.ranges import ALL_TIME, Range, parse_range
 from dulynoted.core.steps import parse_step
 from dulynoted.core.times import EARLIEST, LATEST, TimeLike, Zone
 from dulynoted.features.counters.amounts import to_number
-from dulynoted.features.counters.banks import Counter
+from dulynoted.features.counters.banks import Counter, read_grid
 from dulynoted.features.counters.intervals import whole_intervals
 from dulynoted.features.counters.scans import rows_of
 from dulynoted.features.counters.settings import Grid
@@ -67,11 +67,14 @@ def chart(
         layout = layout_on(grid)
         return [layout.span if layout.needs_extent else layout.buckets().span]
 
+    # On a wrong guess at the zone, a good range could look as if it ran backwards.
+    counter.grid = (yield from read_grid(counter)) or counter.bank.default
     grid, rows = yield from rows_of(session, counter, wanted)
     layout = layout_on(grid)
     extent = Range(rows[0][0], grid.interval(rows[-1][0])[1]) if rows else None
     buckets = layout.buckets(extent) if layout.needs_extent else layout.buckets()
-    if layout.step != grid.step and any(grid.interval(edge)[0] != edge for edge in buckets.starts):
+    edges = buckets.starts[:1] + buckets.edges
+    if layout.step != grid.step and any(grid.interval(edge)[0] != edge for edge in edges):
         raise ResolutionError(
             f"cannot chart the counter {shown(counter.label)} in steps that split its intervals. "
             f"Use step={grid.settings.interval!r}, or a whole number of those."

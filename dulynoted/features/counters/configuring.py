@@ -3,10 +3,10 @@
 from dulynoted.core.durations import DurationLike
 from dulynoted.core.errors import InvalidOptions, shown
 from dulynoted.core.times import SECOND, ZoneLike
-from dulynoted.features.counters.banks import Counter, damaged, keys_of
-from dulynoted.features.counters.settings import CounterSettings, Grid, grid_of, stored_grid
+from dulynoted.features.counters.banks import Counter, damaged, keys_of, read_grid
+from dulynoted.features.counters.settings import CounterSettings, grid_of
 from dulynoted.features.session import Session
-from dulynoted.transport.calls import Op, command
+from dulynoted.transport.calls import Op
 from dulynoted.transport.scripts import Script
 
 _CONFIGURE = Script(__file__, "configure")
@@ -33,7 +33,7 @@ def configure(
     counter, zone = session.handle(Counter, label), session.zone_for(tz)
     outcome = b"again"
     while outcome == b"again":
-        old = yield from _stored(counter)
+        old = yield from read_grid(counter)
         new = grid_of(interval, old.zone if old and tz is None else zone, expire_after)
         seen, now = old.text if old else "", session.now() // SECOND
         outcome = yield _CONFIGURE(keys_of([counter]), now, counter.label, seen, new.text)
@@ -50,7 +50,7 @@ def configure(
 
 def describe(session: Session, label: str) -> Op[CounterSettings | None]:
     """Return a counter's settings, or None if it was never changed or configured."""
-    grid = yield from _stored(session.handle(Counter, label))
+    grid = yield from read_grid(session.handle(Counter, label))
     return grid.settings if grid else None
 
 
@@ -58,8 +58,3 @@ def delete(session: Session, label: str) -> Op[bool]:
     """Remove a counter's values and settings, and return whether it had any."""
     counter = session.handle(Counter, label)
     return bool((yield _DELETE(keys_of([counter]), counter.label)))
-
-
-def _stored(counter: Counter) -> Op[Grid | None]:
-    text = yield command("HGET", counter.bank.key, counter.label, key=counter.bank.key)
-    return stored_grid(text) if text else None

@@ -22,7 +22,13 @@ from dulynoted.features.sketches.target import (
     read_shape,
     settle,
 )
-from dulynoted.features.sketches.transfers import CELLS_PER_PART, Download, Part, Upload
+from dulynoted.features.sketches.transfers import (
+    CELLS_PER_PART,
+    Download,
+    Interrupted,
+    Part,
+    Upload,
+)
 from dulynoted.transport.calls import Emit, Feed, Op, command
 
 log = logging.getLogger("dulynoted")
@@ -61,14 +67,24 @@ def _dump_one(target: Target) -> Feed[dict[str, Any]]:
     header = {"sketch": target.name, "width": shape.width, "depth": shape.depth}
     header["expires_at"] = expires_at if expires_at > 0 else None
     yield Emit([header])
-    for replica in map(str, (yield from read_replicas(target))):
-        download, series = Download(target, shape, replica), ""
-        for first in download:
-            _, stored, sums = yield from download.part(first)
-            series = series or f"{sums.added}-{sums.taken}"
-            cells = b64encode(zlib.compress(stored, 1)).decode()
-            part = {"replica": replica, "series": series, "first": first, "cells": cells}
-            yield Emit([header | {"part": part | sums._asdict()}])
+    waiting = yield from read_replicas(target)
+    while waiting:
+        try:
+            yield from _dump_replica(Download(target, shape, str(waiting[0])), header, waiting[0])
+        except Interrupted:  # its parts so far restore to nothing, so it can start again
+            waiting = sorted(set(waiting).intersection((yield from read_replicas(target))))
+        else:
+            del waiting[0]
+
+
+def _dump_replica(download: Download, header: dict[str, Any], name: UUID) -> Feed[dict[str, Any]]:
+    series = ""
+    for first in download:
+        _, stored, sums = yield from download.part(first)
+        series = series or f"{sums.added}-{sums.taken}"
+        cells = b64encode(zlib.compress(stored, 1)).decode()
+        part = {"replica": str(name), "series": series, "first": first, "cells": cells}
+        yield Emit([header | {"part": part | sums._asdict()}])
 
 
 def restore(session: Session, records: list[dict[str, Any]]) -> Op[int]:

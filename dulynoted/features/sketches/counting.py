@@ -1,16 +1,16 @@
-"""`incrby`, at once or folded together by the buffer."""
+"""`incrby`."""
 
+from array import array
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Collection
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 from msgspec.msgpack import encode
 
-from dulynoted.core.errors import InvalidValue, NotValidMetric
-from dulynoted.features.sketches.items import Batch
+from dulynoted.core.errors import InvalidValue, shown
+from dulynoted.features.sketches.items import MOST, Tally
 from dulynoted.features.sketches.querying import estimates, in_order, least
 from dulynoted.features.sketches.shapes import Shape, pack_cells
 from dulynoted.features.sketches.target import (
@@ -23,86 +23,57 @@ from dulynoted.features.sketches.target import (
     with_shape,
 )
 from dulynoted.features.sketches.transfers import CELLS_PER_PART, Part, Upload
-from dulynoted.transport.buffer import Lane
 from dulynoted.transport.calls import Argument, Op
 from dulynoted.transport.scripts import Script
 
 _INCREMENT = Script(__file__, "increment")
 _CELLS_PER_CALL = 5000
 _CELLS_PER_COMMAND = 1900  # Lua unpacks fewer than 8,000 arguments, and a cell takes four
-_COST_OF_ONE_CELL = 6  # in cells added in bulk
+_COST_OF_ONE_CELL = 4  # in cells added in bulk
 
 
-def incrby(subject: Subject, batch: Batch) -> Op[list[int]]:
-    """Add *batch* now, and return the new estimates."""
-    target, tally = subject.target, _tally(*batch)
+def incrby(subject: Subject, items: Collection[bytes], tally: Tally) -> Op[list[int]]:
+    """Add *tally*, and return the new estimate of each of *items*."""
+    found = yield from add(subject.target, subject.replica, tally, estimating=True)
+    return in_order(items, list(tally), found)
+
+
+def add(target: Target, replica: str, tally: Tally, *, estimating: bool) -> Op[list[int]]:
+    """Add cell by cell or as a whole grid, whichever is less work. Return any estimates."""
     if not tally:
         yield from read_shape(target)
         return []
-    found = yield from with_shape(target, partial(_add, target, subject.replica, tally, True))
-    return in_order(batch[0], list(tally), found)
+    job = _Job(target, replica, list(tally), list(tally.values()), estimating)
+
+    def add_in(shape: Shape) -> Op[list[int]]:
+        is_sparse = len(tally) * _COST_OF_ONE_CELL <= shape.width
+        return _add_cells(job, shape) if is_sparse else _add_grid(job, shape)
+
+    return (yield from with_shape(target, add_in))
 
 
-def open_lane(target: Target) -> Lane:
-    """Return the lane for buffered writes, each of which is a replica and a batch."""
-    target.lane = Lane(target.home, partial(_send, target))
-    return target.lane
-
-
-def _send(target: Target, writes: list[tuple[str, Batch]]) -> Op[list[Exception]]:
-    by_replica: defaultdict[str, list[Batch]] = defaultdict(list)
-    for replica, batch in writes:
-        by_replica[replica].append(batch)
-    refusals: list[Exception] = []
-    for replica, batches in by_replica.items():
-        refusals += yield from _send_together(target, replica, batches)
-    return refusals
-
-
-def _send_together(target: Target, replica: str, batches: list[Batch]) -> Op[list[Exception]]:
-    """Add *batches* as one. If that is past a limit, find those that are not."""
-    items: list[bytes] = []
-    amounts: list[int] = []
-    for more_items, more_amounts in batches:
-        items += more_items
-        amounts += more_amounts
-    try:
-        if tally := _tally(items, amounts):
-            yield from with_shape(target, partial(_add, target, replica, tally, False))
-    except (NotValidMetric, InvalidValue) as error:
-        if isinstance(error, NotValidMetric) or len(batches) == 1:
-            return [error] * len(batches)
-    else:
-        return []
-    half = len(batches) // 2
-    refusals = yield from _send_together(target, replica, batches[:half])
-    return refusals + (yield from _send_together(target, replica, batches[half:]))
-
-
-def _tally(items: Sequence[bytes], amounts: Sequence[int]) -> dict[bytes, int]:
-    if amounts.count(1) == len(amounts) > 1:
-        return Counter(items)
-    tally = dict.fromkeys(items, 0)
-    for item, amount in zip(items, amounts, strict=True):
-        tally[item] += amount
-    return tally
+class _Job(NamedTuple):
+    target: Target
+    replica: str
+    items: list[bytes]
+    amounts: list[int]
+    estimating: bool
 
 
 def _sums(amounts: list[int]) -> Sums:
     net, gross = sum(amounts), sum(map(abs, amounts))
-    return Sums((gross + net) // 2, (gross - net) // 2)
+    sums = Sums((gross + net) // 2, (gross - net) // 2)
+    if max(sums) > MOST:
+        raise InvalidValue(
+            f"the amounts come to {shown(max(sums))}, and a sketch's limit is 2^63 - 1. "
+            "Nothing was changed. Count in a larger unit."
+        )
+    return sums
 
 
-def _add(
-    target: Target, replica: str, tally: dict[bytes, int], estimating: bool, shape: Shape
-) -> Op[list[int]]:
-    """Add cell by cell or as a whole grid, whichever is less work."""
-    items, amounts = list(tally), list(tally.values())
-    sums = _sums(amounts)
-    sums.admission()
-    if len(items) * _COST_OF_ONE_CELL <= shape.width or len(items) == 1:
-        return (yield from _add_cells(target, replica, shape, items, amounts, estimating))
-    rows, grid = shape.rows_of(items), [0] * shape.size
+def _add_grid(job: _Job, shape: Shape) -> Op[list[int]]:
+    target, replica, items, amounts, estimating = job
+    sums, rows, grid = _sums(amounts), shape.rows_of(items), array("q", [0]) * shape.size
     for row in rows:
         for cell, amount in zip(row, amounts, strict=True):
             grid[cell] += amount
@@ -124,28 +95,23 @@ class _Increment(NamedTuple):
     commands: list[Argument]
 
 
-def _add_cells(
-    target: Target,
-    replica: str,
-    shape: Shape,
-    items: list[bytes],
-    amounts: list[int],
-    estimating: bool,
-) -> Op[list[int]]:
+def _add_cells(job: _Job, shape: Shape) -> Op[list[int]]:
+    target, replica, items, amounts, estimating = job
     size, keys = _CELLS_PER_CALL // shape.depth, target.writing_keys(replica)
-    found: list[int] = []
     left = _sums(amounts)
-    upcoming: Callable[[], _Increment] | None
-    upcoming = partial(_prepare, shape, items[:size], amounts[:size])
-    following = size
-    while upcoming:
-        sums, rows, cells, commands = upcoming()
-        # The next call is prepared while Redis runs this one.
-        rest = slice(following, following := following + size)
-        upcoming = (
-            cache(partial(_prepare, shape, items[rest], amounts[rest])) if items[rest] else None
-        )
+    prepared: dict[int, _Increment] = {}
+
+    def prepare(first: int) -> None:
+        if first < len(items) and first not in prepared:
+            piece = slice(first, first + size)
+            prepared[first] = _prepare(shape, items[piece], amounts[piece])
+
+    found: list[int] = []
+    for first in range(0, len(items), size):
+        prepare(first)
+        sums, rows, cells, commands = prepared.pop(first)
         arguments = replica, *sums.admission(left), *commands
+        upcoming = partial(prepare, first + size)  # done while Redis runs this call
         replies = yield from run(_INCREMENT, target, shape, keys, *arguments, meanwhile=upcoming)
         left = Sums(left.added - sums.added, left.taken - sums.taken)
         if estimating and replies:

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from dulynoted.features.session import Session
 from dulynoted.features.sketches import counting, managing, querying
-from dulynoted.features.sketches.counting import open_lane
+from dulynoted.features.sketches.buffering import Write, open_lane
 from dulynoted.features.sketches.items import SHARED, Increments, parse_increments, parse_replica
 from dulynoted.features.sketches.managing import sketch_names
 from dulynoted.features.sketches.target import Subject, Target
@@ -43,11 +43,13 @@ class Sketch(Blocking[Subject]):
         >>> words.incrby({"the": 3, "cat": 1}), words.incrby(["the", "hat"])
         ([3, 1], [4, 1])
         """
-        subject, batch = self._subject, parse_increments(increments)
+        subject = self._subject
+        items, tally = parse_increments(increments)
         if buffer := subject.session.buffer:
-            buffer.add(subject.target.lane or open_lane(subject.target), (subject.replica, batch))
+            target, replica = subject.target, subject.replica
+            buffer.add(target.lane or open_lane(target), Write(replica, tally))
             return None
-        return self._driver.run(counting.incrby(subject, batch))
+        return self._driver.run(counting.incrby(subject, items, tally))
 
     query = blocking(querying.query)
     mquery = blocking(querying.mquery)
@@ -73,11 +75,13 @@ class AsyncSketch(Awaitable[Subject]):
 
     async def incrby(self, increments: Increments) -> list[int] | None:
         """Add to items' counts, and return their new estimates in order: None if buffered."""
-        subject, batch = self._subject, parse_increments(increments)
+        subject = self._subject
+        items, tally = parse_increments(increments)
         if buffer := subject.session.buffer:
-            buffer.add(subject.target.lane or open_lane(subject.target), (subject.replica, batch))
+            target, replica = subject.target, subject.replica
+            buffer.add(target.lane or open_lane(target), Write(replica, tally))
             return None
-        return await self._driver.run(counting.incrby(subject, batch))
+        return await self._driver.run(counting.incrby(subject, items, tally))
 
     query = awaitable(querying.query)
     mquery = awaitable(querying.mquery)

@@ -1,6 +1,7 @@
 """Items, amounts and replicas, as users give them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from enum import Enum
 from numbers import Integral
@@ -12,8 +13,7 @@ from dulynoted.core.names import checked_key
 
 Item = str | bytes | int | UUID
 Increments = Mapping[Any, int] | Iterable[Item | tuple[Item, int]]
-Batch = tuple[Sequence[bytes], Sequence[int]]
-"""Items, which may repeat, and the amount for each."""
+Tally = dict[bytes, int]
 
 MOST = 2**63 - 1  # that a sketch can be given in all, and that can be taken from it
 SHARED = UUID(int=0)
@@ -38,25 +38,30 @@ def parse_items(items: Iterable[Any]) -> list[bytes]:
     return _encoded(_listed(items, "a list of items"))
 
 
-def parse_increments(increments: Any) -> Batch:
-    """Return the batch for a mapping, or for an iterable of items or of (item, amount) pairs."""
+def parse_increments(increments: Any) -> tuple[Collection[bytes], Tally]:
+    """Return the items of a mapping or an iterable, in order, and the sum of each one's amounts."""
     if type(increments) is dict and len(increments) == 1:  # as buffered writers mostly send
         ((item, amount),) = increments.items()
         if type(amount) is int and type(item) is str and item.isascii():
-            return (item.encode(),), (amount,)
-    items: Any
+            tally = {item.encode(): amount}
+            return tally, tally
+    items: Iterable[Any]
     if isinstance(increments, Mapping):
-        items, amounts = increments, [*increments.values()]
+        items, amounts = increments, list(increments.values())
     else:
-        items = _listed(increments, "a dict of items and amounts, or a list of items")
-        amounts = [1] * len(items)
-        if not {tuple, list}.isdisjoint(map(type, items)):
-            for place, pair in enumerate(items):
-                if isinstance(pair, (tuple, list)) and len(pair) == 2:
-                    items[place], amounts[place] = pair
+        listed = _listed(increments, "a dict of items and amounts, or a list of items")
+        if {tuple, list}.isdisjoint(map(type, listed)):
+            keys = _encoded(listed)
+            return keys, Counter(keys)
+        pairs = [p if isinstance(p, (tuple, list)) and len(p) == 2 else (p, 1) for p in listed]
+        items, amounts = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     if not _INT.issuperset(map(type, amounts)):
         amounts = list(map(_amount, amounts))
-    return _encoded(items), amounts
+    keys = _encoded(items)
+    tally = dict.fromkeys(keys, 0)
+    for key, amount in zip(keys, amounts, strict=True):
+        tally[key] += amount
+    return keys, tally
 
 
 def parse_replica(replica: object) -> UUID:

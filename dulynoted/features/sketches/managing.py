@@ -8,6 +8,7 @@ from uuid import UUID
 
 from dulynoted.core.durations import DurationLike, parse_duration
 from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
+from dulynoted.core.times import DAY
 from dulynoted.features import catalog
 from dulynoted.features.session import Session
 from dulynoted.features.sketches.items import parse_replica
@@ -33,7 +34,7 @@ _EXPIRE = Script(__file__, "expire")
 
 _NAMES_PER_PIPELINE = 1000
 _NAMES_TO_TIDY = 3
-_NOW, _NEVER = 0, -1
+_NOW, _NEVER, _LONGEST_LIFE = 0, -1, 200 * 365 * DAY // 1000  # milliseconds
 
 
 class SketchInfo(NamedTuple):
@@ -158,8 +159,11 @@ def expire(subject: Subject, after: DurationLike | None) -> Op[None]:
     session, milliseconds = subject.session, _NEVER
     if after is not None:
         milliseconds = -(-parse_duration(after, "after").longest // 1000)
-    if milliseconds == _NOW:
-        raise InvalidOptions("after must be longer than zero. To remove it now, use delete.")
+        if not 0 < milliseconds <= _LONGEST_LIFE:
+            raise InvalidOptions(
+                f"after must be longer than zero and at most 200 years, not {shown(after)}. "
+                "Use delete to remove the sketch now, or None to keep it."
+            )
     if not (yield from _set_life(subject.target, milliseconds)):
         raise missing(subject.target)
     # Sketches that expire leave their names behind, so each new one clears away a few.

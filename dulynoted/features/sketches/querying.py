@@ -1,6 +1,6 @@
 """`query` and `mquery`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 
 from msgspec.msgpack import encode
@@ -72,7 +72,7 @@ def least(values: Sequence[int] | Mapping[int, int], rows: list[list[int]]) -> l
     return list(map(min, *by_row) if len(rows) > 1 else by_row[0])
 
 
-def in_order(keys: Sequence[bytes], distinct: list[bytes], found: list[int]) -> list[int]:
+def in_order(keys: Collection[bytes], distinct: list[bytes], found: list[int]) -> list[int]:
     """Return what was *found* for the *distinct* keys, for each of *keys*."""
     if len(distinct) == len(keys):
         return found

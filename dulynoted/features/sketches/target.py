@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
-from dulynoted.core.errors import InvalidValue, NotValidMetric, shown
+from dulynoted.core.errors import NotValidMetric, shown
 from dulynoted.core.names import checked_name
 from dulynoted.features.session import Session
 from dulynoted.features.sketches.items import MOST, SHARED
@@ -55,11 +55,6 @@ class Sums(NamedTuple):
     def admission(self, whole: "Sums | None" = None) -> tuple[int, int, int, int]:
         """Return `admit`'s arguments. There must be room for the *whole* that this is part of."""
         needed = whole or self
-        if max(needed) > MOST:
-            raise InvalidValue(
-                f"the amounts come to {shown(max(needed))}, and a sketch's limit is 2^63 - 1. "
-                "Nothing was changed. Count in a larger unit."
-            )
         return *self, MOST - needed.added, MOST - needed.taken
 
 
