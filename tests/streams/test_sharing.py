@@ -1,6 +1,7 @@
 """Several clients on one stream, and what the stream keeps in Redis."""
 
 import asyncio
+import io
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,6 +10,8 @@ from dulynoted import AsyncDulyNoted, DulyNoted, InvalidOptions, InvalidValue, S
 from dulynoted.transport.courier import Courier
 from dulynoted.transport.pools import BlockingPool
 from tests.support.servers import RedisServer, wait_until
+
+FIXED_KEYS = (b"version", b"definitions", b"slices")
 
 
 def data_keys(server, namespace):
@@ -242,7 +245,7 @@ def test_a_lost_key_is_an_error_and_never_a_wrong_number(dn, server, namespace):
     stream = dn.stream("s")
     stream.track("n", "count")
     stream.push("x")
-    (log,) = [k for k in data_keys(server, namespace) if not k.endswith((b"version", b"tions"))]
+    (log,) = [k for k in data_keys(server, namespace) if not k.endswith(FIXED_KEYS)]
     server.redis.delete(log)
 
     with pytest.raises(StoreError, match="lost the data of 'n'"):
@@ -250,6 +253,49 @@ def test_a_lost_key_is_an_error_and_never_a_wrong_number(dn, server, namespace):
     with pytest.raises(StoreError, match="lost the data"):
         stream.push("x")
     assert stream.untrack("n")
+
+
+def test_an_evicted_slice_is_an_error_until_it_leaves_the_window(connect, clock):
+    with RedisServer(maxmemory_policy="volatile-lru") as server:
+        dn = connect(server.url)
+        stream = dn.stream("s")
+        stream.track("all", "count")
+        stream.track("lately", "count.timeboxed")
+        stream.push("x")
+        server.redis.config_set("maxmemory", 1)
+        wait_until(lambda: not server.redis.info("keyspace")["db0"]["expires"])
+        server.redis.config_set("maxmemory", 0)
+        stream.push("into the same slice")
+        clock.advance(30)
+        stream.push("y")
+
+        for read in (stream.values, lambda: dn.export(io.BytesIO())):
+            with pytest.raises(StoreError, match="lost a slice of 'lately'"):
+                read()
+        assert stream.value("all") == 3
+        clock.advance(30)
+        assert stream.values() == {"all": 3, "lately": 1}
+
+
+def test_a_slice_that_expired_under_a_slow_clock_is_no_error(server, namespace, clock):
+    with DulyNoted(server.url, namespace, clock=clock) as dn:
+        stream = dn.stream("s")
+        stream.track("n", "count.timeboxed", period=0.01)
+        stream.push("x")
+        wait_until(lambda: stream.value("n") == 0, seconds=5)
+        stream.push("y")
+
+        assert stream.value("n") == 1
+
+
+def test_a_lost_list_of_slices_is_an_error(dn, server, namespace):
+    stream = dn.stream("s")
+    stream.track("n", "count.timeboxed")
+    server.redis.delete(f"{namespace}:{{stream:s}}:slices")
+
+    with pytest.raises(StoreError, match="lost its list of slices"):
+        stream.value("n")
+    assert stream.delete()
 
 
 def test_a_stream_survives_a_restart():

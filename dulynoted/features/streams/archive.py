@@ -20,12 +20,13 @@ from dulynoted.features.streams.logs import (
     as_line,
     has_lines,
     merged,
+    read_logs,
     slice_numbers,
 )
 from dulynoted.features.streams.state import Aggregator, State, Subject
 from dulynoted.features.streams.summaries import encode
 from dulynoted.features.streams.tracking import install, stream_names
-from dulynoted.transport.calls import Emit, Feed, Op, command
+from dulynoted.transport.calls import Emit, Feed, Op
 
 _PIECE = 300_000  # bytes; a record ends with the piece that takes it past this
 _LINES = 300  # in a record
@@ -60,8 +61,9 @@ def _dump_aggregator(state: State, aggregator: Aggregator, now: int) -> Feed[dic
     for at in range(0, len(slices), _LOGS_PER_READ):
         numbers = slices[at : at + _LOGS_PER_READ]
         keys = [state.log_key(aggregator, number) for number in numbers]
-        logs = yield command("MGET", *keys, key=keys[0])
-        for number, log in zip(numbers, logs, strict=True):
+        while not (logs := (yield from read_logs(state, state.roster, [(aggregator, keys)]))):
+            yield from state.refresh()
+        for number, log in zip(numbers, logs[0], strict=True):
             summary = merged(state, aggregator, [log])
             for line in summary.pieces(_PIECE) if has_lines(log) else ():
                 if size > _PIECE or len(record.lines) == _LINES:

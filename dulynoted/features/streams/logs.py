@@ -1,9 +1,10 @@
 """Appends to logs, reads them back, and keeps them short. lua/logs.lua gives their layout."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from dulynoted.core.errors import DulyNotedError, StoreError, shown
@@ -17,6 +18,7 @@ T = TypeVar("T")
 _APPEND = Script(__file__, "append")
 _COMPACT = Script(__file__, "compact")
 
+_KEYS_PER_CALL = 1000
 _STAMP = 12  # bytes
 _HEADER = 23
 _LIGHT = 50_000  # bytes of logs that can be merged without holding up an event loop
@@ -63,7 +65,7 @@ class Appends:
         if changed:
             aggregators = list((roster.aggregators | {changed.definition.name: changed}).values())
             version, listed = stamp().encode(), encode(aggregators)
-        arguments: list[Any] = [roster.version, version, listed, stamp(), self._now // 1000]
+        arguments: list[Any] = [roster.version, version, listed, stamp()]
         for _, life, lines in self._logs.values():
             arguments += life, b"".join(lines)
         reply = yield _APPEND((*state.keys, *self._logs), *arguments)
@@ -90,6 +92,48 @@ def _compact(state: State, overgrown: dict[bytes, Aggregator]) -> Op[None]:
         ]
 
     yield (yield from digesting(logs, swaps))
+
+
+def read_logs(
+    state: State, roster: Roster, wanted: Sequence[tuple[Aggregator, list[bytes]]]
+) -> Op[list[list[bytes | None]] | None]:
+    """Return the logs at each aggregator's keys, or None if *roster* is stale."""
+    keys = [key for _, own in wanted for key in own]
+    sliced = [key for aggregator, own in wanted if aggregator.period for key in own]
+    call, named = partial(command, key=state.version_key), len(state.home)
+    # The list comes first, so that it has no slice which was begun after the logs were read.
+    listing = [
+        call("ZMSCORE", state.slices_key, b"", *[key[named:] for key in some])
+        for some in in_calls(sliced)
+    ]
+    replies = yield listing + [call("MGET", state.version_key, *some) for some in in_calls(keys)]
+    listed, read = replies[: len(listing)], replies[len(listing) :]
+    if any(reply[0] != roster.version for reply in read):
+        return None
+    if any(reply[0] is None for reply in listed):
+        raise StoreError(f"{state} has lost its list of slices. Clear it with delete().")
+    found, expiries = (chain.from_iterable(reply[1:] for reply in part) for part in (read, listed))
+    logs = [list(islice(found, len(own))) for _, own in wanted]
+    for (aggregator, _), own in zip(wanted, logs, strict=True):
+        pairs = zip(own, expiries, strict=False) if aggregator.period else ()
+        if gone := [float(expiry) for log, expiry in pairs if expiry and not log]:
+            yield from _check_lapsed(state, aggregator, max(gone))
+    return logs
+
+
+def in_calls(keys: list[bytes]) -> list[list[bytes]]:
+    return [keys[at : at + _KEYS_PER_CALL] for at in range(0, len(keys), _KEYS_PER_CALL)]
+
+
+def _check_lapsed(state: State, aggregator: Aggregator, expiry: float) -> Op[None]:
+    """Raise unless a missing slice has expired, as it may have for a reader with a slow clock."""
+    seconds, micros = yield command("TIME", key=state.version_key)
+    if (left := expiry / 1000 - int(seconds) - int(micros) / 1e6) > 0:
+        raise StoreError(
+            f"{state} has lost a slice of {shown(aggregator.definition.name)}, by eviction or "
+            f"deletion, so its value would be wrong. Wait {left:,.0f} s for that to leave the "
+            "window, or untrack the aggregator and track it again."
+        )
 
 
 def has_lines(log: bytes | None) -> bool:

@@ -1,16 +1,14 @@
 """`value` and `values`: one round trip, once the client knows the definitions."""
 
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from dulynoted.core.errors import NotValidMetric, shown
 from dulynoted.core.names import checked_name, nearest_hint
-from dulynoted.features.streams.logs import digesting, merged
+from dulynoted.features.streams.logs import digesting, merged, read_logs
 from dulynoted.features.streams.state import Aggregator, Roster, State, Subject
 from dulynoted.features.streams.tracking import stream_names
-from dulynoted.transport.calls import Op, command
-
-_KEYS_PER_CALL = 1000
+from dulynoted.transport.calls import Op
 
 
 def value(stream: Subject, name: str) -> Op[Any]:
@@ -29,11 +27,12 @@ def values(stream: Subject) -> Op[dict[str, Any]]:
 
 
 def _read(stream: Subject, only: str | None) -> Op[dict[str, Any]]:
-    state = stream.state
+    state, now = stream.state, stream.session.now()
     roster, is_fresh = state.roster, False
     while True:
         chosen = [a for name, a in roster.aggregators.items() if only in (None, name)]
-        if chosen and (logs := (yield from _fetch(state, roster, chosen, stream.session.now()))):
+        wanted = [(aggregator, _keys(state, aggregator, now)) for aggregator in chosen]
+        if chosen and (logs := (yield from read_logs(state, roster, wanted))):
             break
         if is_fresh and not chosen:
             if stream.session.strict:
@@ -48,22 +47,10 @@ def _read(stream: Subject, only: str | None) -> Op[dict[str, Any]]:
     return (yield from digesting(chain.from_iterable(logs), results))
 
 
-def _fetch(
-    state: State, roster: Roster, aggregators: list[Aggregator], now: int
-) -> Op[list[list[bytes | None]] | None]:
-    """Return the logs of each aggregator, or None if *roster* is stale."""
-    wanted = [
-        state.log_keys(a, a.window(now)) if a.period else [state.log_key(a)] for a in aggregators
-    ]
-    keys = list(chain.from_iterable(wanted))
-    replies = yield [
-        command("MGET", state.version_key, *keys[at : at + _KEYS_PER_CALL], key=state.version_key)
-        for at in range(0, len(keys), _KEYS_PER_CALL)
-    ]
-    if any(reply[0] != roster.version for reply in replies):
-        return None
-    logs = chain.from_iterable(reply[1:] for reply in replies)
-    return [list(islice(logs, len(own))) for own in wanted]
+def _keys(state: State, aggregator: Aggregator, now: int) -> list[bytes]:
+    if aggregator.period:
+        return state.log_keys(aggregator, aggregator.window(now))
+    return [state.log_key(aggregator)]
 
 
 def _unknown(stream: Subject, roster: Roster, name: str | None) -> Op[NotValidMetric]:

@@ -12,7 +12,7 @@ from dulynoted.core.names import checked_name
 from dulynoted.features import catalog
 from dulynoted.features.session import Session
 from dulynoted.features.streams.definitions import Definition, Field, Function, define
-from dulynoted.features.streams.logs import Appends, slice_numbers, stamp
+from dulynoted.features.streams.logs import Appends, in_calls, slice_numbers, stamp
 from dulynoted.features.streams.sources import Source
 from dulynoted.features.streams.state import CATALOG, Aggregator, State, Subject
 from dulynoted.features.streams.summaries import encode
@@ -22,7 +22,6 @@ from dulynoted.transport.scripts import Script
 _DROP = Script(__file__, "drop")
 
 MOST_AGGREGATORS = 500  # in a stream
-_KEYS_PER_CALL = 1000
 
 
 def track(
@@ -150,8 +149,7 @@ def _drop(stream: Subject, names: Container[str] | None) -> Op[bool]:
 
 def _drop_slices(state: State, aggregator: Aggregator) -> Op[None]:
     numbers = yield from slice_numbers(state, aggregator)
-    for at in range(0, len(numbers), _KEYS_PER_CALL):
-        keys = state.log_keys(aggregator, numbers[at : at + _KEYS_PER_CALL])
+    for keys in in_calls(state.log_keys(aggregator, numbers)):
         listed = [key.removeprefix(state.home) for key in keys]
         yield [
             command("UNLINK", *keys, key=keys[0]),

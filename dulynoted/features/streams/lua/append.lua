@@ -3,7 +3,7 @@
 --
 -- KEYS  version, definitions, slices, then the logs
 -- ARGV  the version that the writer knows ('' for none), the new version and definitions
---       ('' to leave them), a stamp for new logs, now in ms, then for each log:
+--       ('' to leave them), a stamp for new logs, then for each log:
 --       how many ms it has to live (0 for ever), and its lines ('' to begin one that is for ever)
 --
 -- Returns 'stale', having written nothing, if the version has changed; or else the places
@@ -12,7 +12,7 @@
 --include refuse
 --include logs
 local version, definitions, slices = KEYS[1], KEYS[2], KEYS[3]
-local known, new_version, new_definitions, stamp, now = unpack(ARGV, 1, 5)
+local known, new_version, new_definitions, stamp = unpack(ARGV, 1, 4)
 local GRACE = 2000  -- ms that a slice outlives its window, for readers whose clocks are behind
 
 if (redis.call('GET', version) or '') ~= known then return 'stale' end
@@ -20,30 +20,33 @@ if (redis.call('GET', version) or '') ~= known then return 'stale' end
 local headers = {}
 for i = 4, #KEYS do
   headers[i] = redis.call('GETRANGE', KEYS[i], '0', HEADER_END)
-  if headers[i] == '' and ARGV[2 * i - 2] == '0' and ARGV[2 * i - 1] ~= '' then
+  if headers[i] == '' and ARGV[2 * i - 3] == '0' and ARGV[2 * i - 2] ~= '' then
     refuse('StoreError', 'has lost the data of an aggregator, by eviction or deletion. ' ..
       'Read its values to learn which, then untrack that one.')
   end
 end
 
 if new_version ~= '' then redis.call('MSET', version, new_version, definitions, new_definitions) end
+if known == '' and new_version ~= '' then redis.call('ZADD', slices, '+inf', '') end
 
-local function list_slice(key, life)
+-- A slice that is gone before its time was evicted. It stays gone, so that readers can tell.
+local function begin_slice(key, life, log)
+  local name, time = string.match(key, '}:(.*)'), redis.call('TIME')
+  local now = time[1] * 1000 + math.floor(time[2] / 1000)
+  if tonumber(redis.call('ZSCORE', slices, name) or 0) > now then return end
   local lapsed = math.min(redis.call('ZCOUNT', slices, '-inf', now), 16)
   if lapsed > 0 then redis.call('ZREMRANGEBYRANK', slices, 0, lapsed - 1) end
-  redis.call('ZADD', slices, now + life, string.match(key, '}:(.*)'))
-  if redis.call('PTTL', slices) < life then redis.call('PEXPIRE', slices, life) end
+  local expiry = string.format('%d', now + life + GRACE)
+  redis.call('SET', key, log, 'PXAT', expiry)
+  redis.call('ZADD', slices, expiry, name)
 end
 
 local overgrown = {}
 for i = 4, #KEYS do
-  local key, life, lines = KEYS[i], ARGV[2 * i - 2], ARGV[2 * i - 1]
+  local key, life, lines = KEYS[i], ARGV[2 * i - 3], ARGV[2 * i - 2]
   if headers[i] == '' then
-    redis.call('SET', key, header(stamp, #lines) .. lines)
-    if life ~= '0' then
-      redis.call('PEXPIRE', key, life + GRACE)
-      list_slice(key, life + GRACE)
-    end
+    local log = header(stamp, #lines) .. lines
+    if life == '0' then redis.call('SET', key, log) else begin_slice(key, life, log) end
   else
     local size = redis.call('APPEND', key, lines)
     if size > tonumber(string.sub(headers[i], STAMP + 1, -2)) then
