@@ -148,3 +148,16 @@ def test_nothing_scans_the_keyspace(connect):
         assert dn.metrics() == ["m"]
         assert not {"cmdstat_keys", "cmdstat_scan"} & own.redis.info("commandstats").keys()
         assert own.redis.dbsize() < 100_020
+
+
+@pytest.mark.parametrize("field", ["größe", "都市", 'a"b\\c\n'])
+def test_a_field_is_found_whatever_its_name(dn, field):
+    def name():  # a new object each time, as in a process that only reads
+        return field.encode().decode()
+
+    dn.track_many("m", [{"meta": {name(): n}} for n in (1, 1, 2)])
+
+    assert dn.count_by("m", name()) == {1: 2, 2: 1}
+    assert dn.stats("m", name()).sum == 4
+    assert dn.query("m", meta_fields=[name()], limit=1) == [{field: 1}]
+    assert dn.delete("m", where={name(): 2}) == 1

@@ -43,8 +43,10 @@ whole_records: Decoder = msgspec.json.Decoder(Record)
 
 @lru_cache(maxsize=256)
 def partial_records(fields: frozenset[str], with_context: bool) -> Decoder:
-    """Return a decoder that skips over all the meta but *fields*, and maybe the context."""
-    meta = TypedDict("meta", dict.fromkeys(fields, Any), total=False)  # type: ignore[misc]
+    """Return a decoder that may skip over all the meta but *fields*, and maybe the context."""
+    meta: Any = Meta
+    if all(map(str.isascii, fields)):  # msgspec can fail to find a TypedDict's other keys
+        meta = TypedDict("meta", dict.fromkeys(fields, Any), total=False)  # type: ignore[operator]
     context = Context if with_context else msgspec.Raw
     layout = [("time", int), ("editable_until", int), ("context", context), ("meta", meta)]
     return msgspec.json.Decoder(msgspec.defstruct("Record", layout, array_like=True, gc=False))
