@@ -22,6 +22,7 @@ from dulynoted.transport.buffer import Buffer, BufferStatus
 from dulynoted.transport.calls import Call, Offload, Op
 from dulynoted.transport.courier import Courier
 from dulynoted.transport.drivers import BlockingDriver
+from dulynoted.transport.exits import watch_for_exit
 from dulynoted.transport.locations import Location, route_to
 
 
@@ -86,6 +87,8 @@ class Client:
         self._subject.buffer = self._buffer if buffered else None
         self._blocking = BlockingDriver(courier(), self._prelude)
         self._choose_driver()
+        if buffered:
+            watch_for_exit()  # the first write may come from a thread that cannot
 
     def _choose_driver(self) -> None:
         raise NotImplementedError
@@ -100,7 +103,11 @@ class Client:
 
     def _settling(self, call: Call) -> Op[None]:
         yield from self._opening(call) or ()
-        yield Offload(partial(self._buffer.settle, call.keys[0], self._subject.timeout))
+        # Under asyncio, the wait for a free thread counts too.
+        deadline = time.monotonic() + self._subject.timeout
+        yield Offload(
+            lambda: self._buffer.settle(call.keys[0], max(0, deadline - time.monotonic()))
+        )
 
     def _flush(self, timeout: DurationLike | None) -> None:
         self._buffer.flush(self._subject.timeout if timeout is None else _seconds(timeout))

@@ -71,6 +71,7 @@ class Buffer:
         self._capacity = capacity
         self._crowded_at = capacity // 2
         self._wake_at = min(_WAKE_AT, capacity // 4)
+        self._logged_at: dict[str, float] = {}  # kept across forks, which may come with each job
         self.after_fork()
         notify_after_fork(self)
 
@@ -80,7 +81,6 @@ class Buffer:
         self._queues: dict[bytes, _Queue] = {}
         self._held = self._sent = self._refused = self._reported = 0
         self._refusal: Exception | None = None
-        self._logged_at: dict[str, float] = {}
         self._retry_at = 0.0
         self._sending = self._closing = False
         # Both can be entered again by a signal handler, which an `Event` cannot.

@@ -3,6 +3,7 @@
 import atexit
 import logging
 import os
+import signal
 import time
 from functools import cache
 from typing import NoReturn, Protocol
@@ -36,7 +37,7 @@ def forget(buffer: Closable) -> None:
 
 def watch_for_exit() -> None:
     """Install the hooks. Only the main thread can install the one for SIGTERM."""
-    _wrap_immediate_exit()
+    _wrap_abrupt_exits()
     before_sigterm(_close_all)  # `with multiprocessing.Pool()` and `docker stop` both send one
 
 
@@ -59,9 +60,10 @@ def _exit() -> None:
 
 
 @cache
-def _wrap_immediate_exit() -> None:
-    # The children of multiprocessing, Celery and RQ leave by `os._exit`, which has no hook.
-    immediate_exit = os._exit
+def _wrap_abrupt_exits() -> None:
+    # Neither has a hook. The children of multiprocessing, Celery and RQ leave by `os._exit`, and
+    # uvicorn by restoring SIGTERM's default action and raising it again.
+    immediate_exit, raise_signal = os._exit, signal.raise_signal
 
     def flush_then_exit(status: int) -> NoReturn:
         try:
@@ -69,7 +71,12 @@ def _wrap_immediate_exit() -> None:
         finally:
             immediate_exit(status)
 
-    os._exit = flush_then_exit
+    def flush_then_raise(number: int, /) -> None:
+        if number == signal.SIGTERM and signal.getsignal(number) == signal.SIG_DFL:
+            _close_all()
+        raise_signal(number)
+
+    os._exit, signal.raise_signal = flush_then_exit, flush_then_raise
 
 
 if hasattr(os, "register_at_fork"):

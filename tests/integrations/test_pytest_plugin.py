@@ -28,10 +28,7 @@ def test_each_test_gets_an_empty_store_that_is_never_the_apps(
     (tmp_path / "test_mine.py").write_text(EXAMPLE + MORE)
     options = [f"--basetemp={tmp_path / 'base'}", *[f"--dulynoted-url={broker.url}"] * has_url]
 
-    run = launch(
-        *("pytest", *options),
-        PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",
-    )
+    run = launch("pytest", *options)
 
     assert run.wait(60) == 0
     assert "4 passed" in run.output()

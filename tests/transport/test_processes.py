@@ -142,6 +142,28 @@ def test_sigterm_in_the_middle_of_writes_keeps_all_that_returned(program, reader
     assert reader.count("hits") in (returned, returned + 1)
 
 
+def test_sigterm_flushes_what_only_other_threads_wrote(run, reader):
+    source = """
+        from concurrent.futures import ThreadPoolExecutor
+        ThreadPoolExecutor().submit(connect(buffered=True).track, "hits").result()
+        signal.raise_signal(signal.SIGTERM)
+    """
+    run(source, -signal.SIGTERM)
+
+    assert reader.count("hits") == 1
+
+
+def test_a_server_that_raises_sigterm_again_as_it_ends_still_flushes(run, reader):
+    source = """
+        connect(buffered=True).track("hits")
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
+    """
+    run(source, -signal.SIGTERM)
+
+    assert reader.count("hits") == 1
+
+
 def test_the_apps_own_sigterm_handler_decides_when_to_exit(run, reader):
     run("""
         dn = connect(buffered=True)

@@ -57,6 +57,10 @@ def test_a_replica_turns_writes_away_as_unavailable(connect, pair):
         connect(replica.url, timeout=0.2).track("orders")
 
 
+def test_a_new_namespace_reads_as_empty_on_a_replica(connect, pair):
+    assert connect(pair[1].url, timeout=1).metrics() == []
+
+
 def test_a_sentinel_url_takes_a_database_a_password_and_dead_sentinels(
     connect, guarded, own_server, namespace
 ):
