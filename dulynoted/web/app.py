@@ -14,22 +14,10 @@ from dulynoted.web import assets
 from dulynoted.web.access import Check, check_same_origin
 from dulynoted.web.api import ENDPOINTS
 from dulynoted.web.endpoints import Endpoint
+from dulynoted.web.headers import secured
 from dulynoted.web.replies import MethodNotAllowed, NotFound, error_reply
 
 Client = DulyNoted | AsyncDulyNoted
-
-# The hash is that of no text at all: Plotly adds an empty <style> and fills it through the CSSOM.
-POLICY = (
-    "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self'; "
-    "style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-)
-_HEADERS = [
-    (b"content-security-policy", POLICY.encode()),
-    (b"x-content-type-options", b"nosniff"),
-    (b"cross-origin-resource-policy", b"same-origin"),
-]
-_UNCACHED = (b"cache-control", b"no-store")
 
 
 class _AnyName(PathConvertor):
@@ -57,9 +45,7 @@ class Dashboard:
 
         async def guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                own = message["headers"]
-                caching = () if _UNCACHED[0] in dict(own) else (_UNCACHED,)
-                message["headers"] = [*own, *_HEADERS, *caching]
+                message["headers"] = secured(message["headers"])
             await send(message)
 
         try:
@@ -106,8 +92,4 @@ def _for_asyncio(client: Client) -> AsyncDulyNoted:
             f"the dashboard needs a DulyNoted or AsyncDulyNoted, not a {type(client).__name__}. "
             "The module's own is dulynoted.default_client()."
         )
-    twin = object.__new__(AsyncDulyNoted)
-    for name in ("_route", "_buffer", "_blocking", "_subject"):
-        setattr(twin, name, getattr(client, name))
-    twin._choose_driver()
-    return twin
+    return AsyncDulyNoted._buffered_twin(client)

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 import uvicorn
 
+from dulynoted.client import DulyNoted
 from dulynoted.core.errors import DulyNotedError, InvalidOptions, shown
 from dulynoted.web.access import bearers_of, is_loopback, local_hosts
 from dulynoted.web.app import Client, Dashboard
@@ -32,7 +33,8 @@ def serve(
     with serving(client, host=host, port=port, token=token), suppress(KeyboardInterrupt):
         try:
             if work:
-                worker = client.buffered
+                # The client itself where it can be, since it holds the queries' listeners.
+                worker = client if isinstance(client, DulyNoted) else client.buffered
                 _repeat("decay", worker.decay, _DECAY_EVERY, stopping)
                 _repeat("standing queries", worker.queries.run_due, _QUERIES_EVERY, stopping)
             stopping.wait()

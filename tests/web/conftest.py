@@ -1,6 +1,7 @@
 """A dashboard served on loopback, and a browser that looks at it."""
 
 import shutil
+import ssl
 from contextlib import ExitStack
 
 import httpx
@@ -8,6 +9,8 @@ import pytest
 
 from dulynoted import DulyNoted
 from dulynoted.web import serving
+
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # spares each client loading certificates
 
 
 @pytest.fixture
@@ -29,7 +32,7 @@ def visit():
 
 
 def http_client(url):
-    return httpx.Client(base_url=url, trust_env=False, timeout=30)
+    return httpx.Client(base_url=url, trust_env=False, verify=_NO_TLS, timeout=30)
 
 
 @pytest.fixture

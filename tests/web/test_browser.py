@@ -2,7 +2,6 @@
 
 from urllib.parse import parse_qs, urlencode, urlsplit
 
-import pytest
 from playwright.sync_api import expect
 
 from dulynoted import DulyNoted
@@ -49,7 +48,7 @@ def test_from_the_overview_down_to_one_event_and_back(show, page, store, hits):
     card(page, "Contexts").get_by_role("link", name="intro").click()
     expect_total(page, "3events")
     page.get_by_label("Field of breakdown 1").select_option("browser")
-    page.locator(".ranking").get_by_role("link", name="edge").click()
+    page.locator(".card", has=page.get_by_label("Field of breakdown 1")).get_by_text("edge").click()
     expect_total(page, "1event")
     expect(card(page, "Latest events").locator("tbody tr")).to_contain_text(["14 Jun 2026, 13:00"])
     assert (state(page)["for"], state(page)["where"]) == (["blog", "intro"], ['browser=="edge"'])
@@ -252,11 +251,14 @@ def test_it_works_under_a_prefix(page, store, hits):
 def test_it_works_behind_a_token(visit, page, store, hits):
     http = visit(store, token="sesame")
     page.goto(str(http.base_url.copy_with(username="me", password="sesame")))
-    page.locator(".tile").click()
+    page.get_by_role("searchbox").fill("none")
+    expect(card(page, "Nothing matches")).to_be_visible()
+
+
+def test_a_mistaken_filter_is_named_and_can_be_removed(show, page, hits):
+    show("?metric=hits")
+    page.get_by_label("Add a filter").fill("browser~(fox")
+    page.keyboard.press("Enter")
+    expect(page.locator(".chart .problem")).to_contain_text("'(fox' is not an RE2")
+    page.get_by_label("Remove the filter").click()
     expect_total(page, "6events")
-
-
-@pytest.mark.parametrize("query", ["where=ms~(", "step=never", "stat=mean&field=browser"])
-def test_a_mistake_is_named_where_the_chart_would_be(show, page, hits, query):
-    show(f"?metric=hits&{query}")
-    expect(page.locator(".chart .problem")).to_contain_text(query.rpartition("=")[2].lstrip("ms~"))

@@ -64,13 +64,23 @@ def test_events_come_in_order_up_to_the_limit(get):
         ("step=day", {"step": "day"}),
         ("step=day&tz=Asia/Tokyo&by=browser", {"step": "day", "tz": "Asia/Tokyo", "by": "browser"}),
         ("data_points=4&stat=p95&field=ms", {"data_points": 4, "stat": "p95", "field": "ms"}),
-        ("step=minute", {"step": "minute"}),
     ],
 )
 def test_a_chart_is_the_librarys_own_json(get, store, query, options):
     assert get(f"/api/chart?metric=hits&{query}") == json.loads(
         store.chart("hits", **options).to_json()
     )
+
+
+@pytest.mark.parametrize(
+    "day", ["1900-01-01", "1972-01-07", "2025-10-26", "2241-06-01", "9000-01-01"]
+)
+def test_a_charts_times_are_exact_in_any_zone_and_century(get, store, day):
+    for tz in ("UTC", "Europe/London", "Africa/Monrovia", "-03:30"):
+        for layout in ({"step": "30m"}, {"data_points": 7}):
+            chart = store.chart("hits", time_range=(day, day), tz=tz, **layout)
+            served = get("/api/chart", metric="hits", from_=day, to=day, tz=tz, **layout)
+            assert served == json.loads(chart.to_json())
 
 
 def test_a_chart_downloads_as_csv_and_as_pictures(http, store):

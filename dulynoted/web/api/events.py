@@ -1,6 +1,5 @@
 """Questions about a metric's events."""
 
-import asyncio
 import re
 from dataclasses import replace
 from typing import Any
@@ -12,13 +11,13 @@ from dulynoted.core import limits
 from dulynoted.core.aggregates import Estimate
 from dulynoted.web.endpoints import Endpoints
 from dulynoted.web.parameters import FILTERS, Ask, Parameter, filters_of, one_or_many
+from dulynoted.web.points import chart_json
 from dulynoted.web.replies import JSON
 from dulynoted.web.snippets import python_call
 
 api = Endpoints()
 
 MOST_EVENTS = 10_000
-_SHORT_CHART = 2000  # points that are encoded too quickly to hold up other requests
 
 METRIC = Parameter("metric", "The metric's name.", required=True)
 _FIELD = Parameter("field", "A meta field.", required=True)
@@ -73,9 +72,7 @@ async def chart(dn: AsyncDulyNoted, ask: Ask) -> Any:
         return Response(python_call("chart", ask["metric"], options), media_type="text/plain")
     result = await dn.chart(ask["metric"], **options)
     if kind == "json":
-        is_short = len(result) <= _SHORT_CHART
-        body = result.to_json() if is_short else await asyncio.to_thread(result.to_json)
-        return Response(body, media_type=JSON)
+        return Response(await chart_json(result), media_type=JSON)
     stem = re.sub(r"[^\w-]+", "-", ask["metric"][:80], flags=re.ASCII).strip("-") or "chart"
     headers = {"content-disposition": f'attachment; filename="{stem}.{kind}"'}
     body = result.to_csv() if kind == "csv" else result.to_image(kind)

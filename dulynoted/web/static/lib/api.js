@@ -31,7 +31,9 @@ export async function getText(path, parameters, signal) {
   if (response.ok && !type.includes("html")) return text;
   if (!type.includes("json")) {
     const advice = "If you were signed out, load the page again.";
-    throw new Outage(`It sent no data, with status ${response.status}. ${advice}`, { cause: "server" });
+    throw new Outage(`It sent no data, with status ${response.status}. ${advice}`, {
+      cause: "server",
+    });
   }
   const { error, message } = JSON.parse(text);
   if (response.status === 503) throw new Outage(message, { cause: "redis" });

@@ -21,13 +21,15 @@ export const h = (tag, attributes, ...children) =>
 export const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** Fill `container` with `build()`, unless `basis` is unchanged. The keyboard keeps its place. */
+/** Fill `container` with `build()`, unless `basis` is unchanged. Focus and scrolling are kept. */
 export function redraw(container, basis, build) {
   const key = JSON.stringify(basis);
   if (drawn.get(container) === key) return;
   drawn.set(container, key);
   const focused = [...container.querySelectorAll(FOCUSABLE)].indexOf(document.activeElement);
+  const scrolled = container.querySelector(".scroller")?.scrollLeft;
   container.replaceChildren(...nodes([build()]));
+  if (scrolled) container.querySelector(".scroller")?.scrollTo(scrolled, 0);
   if (focused < 0) return;
   const stops = container.querySelectorAll(FOCUSABLE);
   stops[Math.min(focused, stops.length - 1)]?.focus({ preventScroll: true });

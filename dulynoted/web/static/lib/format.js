@@ -50,9 +50,11 @@ export const date = (iso) => `${day(iso)} ${year(iso)}`;
 export const minute = (iso) => iso.slice(11, 16);
 export const second = (iso) => iso.slice(11, 19);
 
+export const instant = (iso) => `${date(iso)}, ${second(iso)}`;
+
 export function moment(iso) {
   if (iso.length === 10 || second(iso) === "00:00:00") return date(iso);
-  return `${date(iso)}, ${second(iso).endsWith(":00") ? minute(iso) : second(iso)}`;
+  return second(iso).endsWith(":00") ? `${date(iso)}, ${minute(iso)}` : instant(iso);
 }
 
 export function dates(first, last) {

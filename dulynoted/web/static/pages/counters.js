@@ -33,7 +33,8 @@ export const countersPage = () =>
       "A counter keeps an exact total for each day, hour or minute.",
       'dulynoted.counters.increment("revenue", 10.43)',
     ],
-    draw: (counters) => tiles(counters.map((one) => tile(query({ counter: one.name }), one, summary))),
+    draw: (counters) =>
+      tiles(counters.map((one) => tile(query({ counter: one.name }), one, summary))),
   });
 
 export function counterPage(name) {
@@ -45,7 +46,8 @@ export function counterPage(name) {
     interval ??= (await get("api/counter", { name, last: "1s" }, signal)).interval;
     const last = state.get("last") ?? INTERVALS[interval].ranges[0];
     const counter = await get("api/counter", { name, last }, signal);
-    const since = counter.points.filter(({ value }) => value !== 0).at(-LISTED) ?? counter.points[0];
+    const since =
+      counter.points.filter(({ value }) => value !== 0).at(-LISTED) ?? counter.points[0];
     const clauses = { label, interval: `>=${since.time}`, aggregate: "all" };
     const [readings] = await Promise.all([get("counters", clauses, signal), loadPlotly()]);
     return { ...counter, last, readings: readings.slice(-LISTED).reverse() };

@@ -1,7 +1,7 @@
 // The standing queries, and one query's output. Looking takes no rows away.
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { counted, moment, number } from "../lib/format.js";
+import { counted, instant, number } from "../lib/format.js";
 import { query } from "../lib/state.js";
 import { listing } from "../parts/listing.js";
 import { Region, card, code, facts, heading, note, problem } from "../parts/panel.js";
@@ -16,7 +16,7 @@ const schedule = ({ every, group, waiting, dropped, failed, read_until: until })
     `${counted(waiting, "row")} waiting`,
     dropped && `${number(dropped)} dropped`,
     failed && `${counted(failed, "window")} failed`,
-    until && `read until ${moment(until)}`,
+    until && `read until ${instant(until)}`,
   );
 
 const entry = (one) =>
@@ -53,7 +53,7 @@ function output(rows, { waiting }) {
   // Each window keeps the order that its SQL gave.
   const newest = rows.toSorted((a, b) => Date.parse(b.window_end) - Date.parse(a.window_end));
   const lines = newest.map(({ window_end: end, row }) => [
-    h("time", { datetime: end }, moment(end)),
+    h("time", { datetime: end }, instant(end)),
     ...columns.map((column) => (Object.hasOwn(row, column) ? row[column] : undefined)),
   ]);
   return [
@@ -69,7 +69,10 @@ export function queryPage(name) {
     schedule(info),
     info.error && problem(info.error),
     card(
-      [h("h2", {}, "SQL"), h("a", { class: "button quiet apart", href: query({ metric: info.metric }) }, "Its metric")],
+      [
+        h("h2", {}, "SQL"),
+        h("a", { class: "button quiet apart", href: query({ metric: info.metric }) }, "Its metric"),
+      ],
       code(info.sql),
     ),
   ];

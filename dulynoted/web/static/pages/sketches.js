@@ -26,7 +26,8 @@ export const sketchesPage = () =>
         "terms.init_by_prob(0.001, 0.01)\n" +
         'terms.incrby({"redis": 1})',
     ],
-    draw: (sketches) => tiles(sketches.map((one) => tile(query({ sketch: one.name }), one, summary))),
+    draw: (sketches) =>
+      tiles(sketches.map((one) => tile(query({ sketch: one.name }), one, summary))),
   });
 
 const dimensions = (sketch) =>
@@ -52,7 +53,10 @@ export function sketchPage(name) {
   const [about, found] = [new Region(), new Region({ class: "stack" })];
   const box = { name: "item", required: true, "aria-label": "Item", placeholder: "An item" };
   const search = form({ class: "filter" }, lookUp, h("input", box), h("button", {}, "Look up"));
-  const lookUps = card(h("h2", {}, "Look up an item"), h("div", { class: "stack" }, h("div", {}, search), found.element));
+  const lookUps = card(
+    h("h2", {}, "Look up an item"),
+    h("div", { class: "stack" }, h("div", {}, search), found.element),
+  );
   return {
     parts: [
       heading("Sketches", "?view=sketches", name),

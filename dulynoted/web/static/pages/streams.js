@@ -57,13 +57,21 @@ export function streamPage(name) {
       [h("h2", { class: "value", title: one.name }, one.name), note(caption(one))],
       "length" in one
         ? list(one, foldings.get(one.name))
-        : h("p", { class: "headline" }, typeof one.value === "string" ? one.value : number(one.value)),
+        : h(
+            "p",
+            { class: "headline" },
+            typeof one.value === "string" ? one.value : number(one.value),
+          ),
       one.partial && note("It has reached its limit, and has let some values go."),
     );
   }
 
   const draw = ({ aggregators }) => [
-    tiles(aggregators.filter((one) => !("length" in one)).map(aggregator)),
+    h(
+      "div",
+      { class: "tiles stretched" },
+      aggregators.filter((one) => !("length" in one)).map(aggregator),
+    ),
     h("div", { class: "columns" }, aggregators.filter((one) => "length" in one).map(aggregator)),
   ];
   return {

@@ -31,9 +31,11 @@ export function listing({ title, noun, path, empty, draw, refreshMs }) {
   function drawPage({ total, matching, items }, { search, offset }) {
     box.hidden = !total;
     if (!total) return emptyState(`No ${noun[1]} yet`, ...empty);
-    if (!matching) return emptyState("Nothing matches", `No ${noun[0]} has “${search}” in its name.`);
+    if (!matching)
+      return emptyState("Nothing matches", `No ${noun[0]} has “${search}” in its name.`);
     const turn = (label, to) => h("a", { class: "button", href: changed({ offset: to }) }, label);
-    const place = matching > PAGE ? `${number(offset + 1)}–${number(offset + items.length)} of ` : "";
+    const place =
+      matching > PAGE ? `${number(offset + 1)}–${number(offset + items.length)} of ` : "";
     return [
       draw(items),
       h(

@@ -59,9 +59,7 @@ export const figures = (items) =>
   h(
     "dl",
     { class: "figures" },
-    items.map(([label, value]) =>
-      h("div", {}, h("dt", {}, label), h("dd", {}, value)),
-    ),
+    items.map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value))),
   );
 
 export const code = (source) => h("pre", { tabindex: 0 }, h("code", {}, source));

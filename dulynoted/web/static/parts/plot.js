@@ -17,7 +17,9 @@ export function loadPlotly() {
       loading = null;
       reject(new Outage("The charting library did not load.", { cause: "server" }));
     };
-    document.head.append(h("script", { src: document.getElementById("plotly").href, onload, onerror }));
+    document.head.append(
+      h("script", { src: document.getElementById("plotly").href, onload, onerror }),
+    );
   }));
 }
 
@@ -32,7 +34,12 @@ function trace({ values, tone, isEarlier }, { asBars, decayed = 0 }) {
   if (asBars) return { ...common, mode: "lines", stackgroup: "all", line: { color, width: 1 } };
   // A value between two gaps has no line to show it.
   const isLone = (at) => (y[at - 1] ?? y[at + 1] ?? null) === null;
-  const marker = { color, size: y.map((_, at) => (isLone(at) ? 5 : 0)), opacity: 1, line: { width: 0 } };
+  const marker = {
+    color,
+    size: y.map((_, at) => (isLone(at) ? 5 : 0)),
+    opacity: 1,
+    line: { width: 0 },
+  };
   return { ...common, mode: "lines+markers", line: { color, width: 2 }, marker };
 }
 
@@ -100,7 +107,7 @@ export class Plot {
    * `loadPlotly` is done. `decayed` counts buckets, and `zoom` is given the first and last chosen.
    */
   show(chart) {
-    this.#chart = this.#readout.chart = chart;
+    this.#chart = chart;
     this.#legend.replaceChildren(legend(chart));
     queueMicrotask(() => this.#draw()); // by then it is on the page, and has a size
     return this.element;
@@ -117,6 +124,7 @@ export class Plot {
     if (!chart || !canvas.clientWidth) return;
     const traces = chart.series.map((series) => trace(series, chart));
     Plotly.react(canvas, traces, layout(chart, canvas), OPTIONS);
+    this.#readout.follow(chart);
     if (this.#isListening) return;
     this.#isListening = true;
     canvas.on("plotly_hover", ({ points }) => this.#readout.point(points[0].pointIndex));

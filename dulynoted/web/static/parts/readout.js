@@ -15,7 +15,7 @@ export const legend = ({ series, isSplit }) =>
   );
 
 export class Readout {
-  chart;
+  #chart;
   #at = null;
   #box = h("div", { class: "readout", role: "status" });
   #rule = h("div", { class: "rule", hidden: true });
@@ -32,8 +32,15 @@ export class Readout {
     this.element = h("div", attributes, canvas, this.#rule, this.#box);
   }
 
+  /** Follow a chart that has just been drawn, staying on the same bucket if it is in its place. */
+  follow(chart) {
+    const stays = chart.times[this.#at] === this.#chart?.times[this.#at];
+    this.#chart = chart;
+    this.point(stays ? this.#at : null);
+  }
+
   point(at) {
-    const { times, series } = this.chart;
+    const { times, series } = this.#chart;
     this.#at = at;
     this.#rule.hidden = !times[at];
     if (!times[at]) return this.#box.replaceChildren();
@@ -49,8 +56,8 @@ export class Readout {
   }
 
   #press(event) {
-    const last = this.chart.times.length - 1;
-    if (event.key === "Enter" && this.#at !== null) return this.chart.zoom?.(this.#at, this.#at);
+    const last = this.#chart.times.length - 1;
+    if (event.key === "Enter" && this.#at !== null) return this.#chart.zoom?.(this.#at, this.#at);
     const to = {
       ArrowLeft: Math.max(0, (this.#at ?? last + 1) - 1),
       ArrowRight: Math.min(last, (this.#at ?? -1) + 1),

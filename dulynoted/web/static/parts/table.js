@@ -38,7 +38,11 @@ export function ranking(groups, { total, link, view = {} } = {}) {
     h(
       "li",
       { class: at >= FOLDED && "folded", "--share": Math.max(0, toFloat(count) / most || 0) },
-      h(link ? "a" : "span", { class: "value", href: link?.(value), title: text(value) }, text(value)),
+      h(
+        link ? "a" : "span",
+        { class: "value", href: link?.(value), title: text(value) },
+        text(value),
+      ),
       figure(count),
       total > 0 && h("span", { class: "share" }, percent(Math.min(1, count / total))),
     ),

@@ -19,7 +19,10 @@ class Ranked {
 
   show(view, path, by, link) {
     const { state, filters, total, signal } = view;
-    const load = async () => ({ ...(await get(path, { ...filters, by, top: TOP }, signal)), total });
+    const load = async () => ({
+      ...(await get(path, { ...filters, by, top: TOP }, signal)),
+      total,
+    });
     const draw = ({ groups }) =>
       groups.length ? ranking(groups, { total, link, view: this.#folding }) : note("No events.");
     return this.region.show(`${state}`, load, draw, explaining(view));
@@ -57,7 +60,10 @@ export class Breakdowns {
     const shown = fields.slice(0, COLUMNS - hasContexts);
     this.#fields.forEach(({ element, title }, at) => {
       element.hidden = at >= shown.length;
-      const choose = (field) => change({ breakdown: shown.with(at, field) });
+      const choose = (field) => {
+        const swapped = shown.map((other) => (other === field ? shown[at] : other));
+        change({ breakdown: swapped.with(at, field) });
+      };
       redraw(title, [shown, info.fields], () => [
         h("h2", {}, "By"),
         select(`Field of breakdown ${at + 1}`, named(info.fields), shown[at], choose),

@@ -27,7 +27,9 @@ function headline([total, before]) {
   return [
     number(total),
     h("small", {}, total === 1 ? "event" : "events"),
-    total !== undefined && before !== undefined && h("small", { class: "chip", title }, `${movement} ${number(before)}`),
+    total !== undefined &&
+      before !== undefined &&
+      h("small", { class: "chip", title }, `${movement} ${number(before)}`),
   ];
 }
 
@@ -63,14 +65,20 @@ export class ChartCard {
   #region = new Region({ class: "chart" });
   #plot = new Plot();
   #downloads = new Downloads();
-  element = card([this.#headline.element, this.#controls], this.#region.element, this.#downloads.element);
+  element = card(
+    [this.#headline.element, this.#controls],
+    this.#region.element,
+    this.#downloads.element,
+  );
 
   /** Returns how many events match. */
   async show(view) {
     const { state, info, filters, signal } = view;
     const asked = { ...filters, step: state.get("step") ?? info.step, ...measureOf(state) };
     const compares = state.has("compare") && info.previous !== null;
-    redraw(this.#controls, [asked, info.fields], () => measureControls(asked, info.fields, view.suggested));
+    redraw(this.#controls, [asked, info.fields], () =>
+      measureControls(asked, info.fields, view.suggested),
+    );
     this.#headline.expect(`${state}`);
     const load = async () => {
       const [chart, before] = await Promise.all([

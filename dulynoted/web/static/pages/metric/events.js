@@ -1,7 +1,7 @@
 // The latest events. Each value is a link that filters by it.
 import { get } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { date, second, text } from "../../lib/format.js";
+import { instant, text } from "../../lib/format.js";
 import { changed } from "../../lib/state.js";
 import { Region, card, note } from "../../parts/panel.js";
 import { table } from "../../parts/table.js";
@@ -17,7 +17,7 @@ function draw({ events, isDecayed }) {
   const fields = [...new Set(events.flatMap(({ meta }) => Object.keys(meta)))];
   const hasContexts = events.some(({ context }) => context.length);
   const rows = events.map(({ time, context, meta }) => [
-    h("time", { datetime: time, title: time }, `${date(time)}, ${second(time)}`),
+    h("time", { datetime: time, title: time }, instant(time)),
     ...(hasContexts ? [link(changed({ for: context }), context.join(" › "))] : []),
     ...fields.map((field) =>
       Object.hasOwn(meta, field)

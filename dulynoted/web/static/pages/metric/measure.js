@@ -2,7 +2,10 @@
 import { change } from "../../lib/state.js";
 import { labelled, named, select } from "../../parts/controls.js";
 
-const STATS = [[null, "count"], ...named(["unique", "sum", "mean", "min", "max", "p50", "p95", "p99"])];
+const STATS = [
+  [null, "count"],
+  ...named(["unique", "sum", "mean", "min", "max", "p50", "p95", "p99"]),
+];
 const MOST_SERIES = 8; // as many as theme.css has colours
 
 export function measureOf(state) {
@@ -20,7 +23,14 @@ export function measureControls({ stat, field, by }, fields, suggested) {
   const splits = [[null, "nothing"], ...named(fields)];
   return [
     labelled("Show", select("Show", STATS, stat, chooseStat)),
-    stat && labelled("of", select("Of", named(fields), field, (field) => change({ field }))),
-    labelled("Split by", select("Split by", splits, by, (by) => change({ by }))),
+    stat &&
+      labelled(
+        "of",
+        select("Of", named(fields), field, (field) => change({ field })),
+      ),
+    labelled(
+      "Split by",
+      select("Split by", splits, by, (by) => change({ by })),
+    ),
   ];
 }

@@ -40,7 +40,10 @@ export function metricPage(metric) {
     const asked = { metric, ...range, compare: state.has("compare") || null, data_points: room };
     const explain = ({ name, message }) => {
       if (name !== "NotValidMetric") toolbar.show(state);
-      return emptyState(name === "NotValidMetric" ? "No such metric" : "That did not work", message);
+      return emptyState(
+        name === "NotValidMetric" ? "No such metric" : "That did not work",
+        message,
+      );
     };
     const info = await about.show(metric, () => get("api/metric", asked, signal), summary, explain);
     answers.hidden = !info;
@@ -55,10 +58,7 @@ export function metricPage(metric) {
       Object.assign(suggested, await suggestFields(view));
     }
     const [breakdowns, statistics, latest] = panels;
-    await Promise.all([
-      latest.show(view),
-      breakdowns.show(view).then(() => statistics.show(view)),
-    ]);
+    await Promise.all([latest.show(view), breakdowns.show(view).then(() => statistics.show(view))]);
   }
 
   loadPlotly().catch(() => {}); // a head start; the chart asks again, and reports a failure

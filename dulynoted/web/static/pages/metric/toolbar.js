@@ -67,8 +67,14 @@ export class Toolbar {
         h(
           "div",
           { class: "row apart" },
-          labelled("Step", select("Step", steps, state.get("step"), (step) => change({ step }))),
-          labelled("Zone", select("Zone", ZONES, zone, (tz) => change({ tz }))),
+          labelled(
+            "Step",
+            select("Step", steps, state.get("step"), (step) => change({ step })),
+          ),
+          labelled(
+            "Zone",
+            select("Zone", ZONES, zone, (tz) => change({ tz })),
+          ),
         ),
       ),
       isCustom && customRange(info?.range ?? {}),
