@@ -1,5 +1,6 @@
 """`dump` and `load`, and archives."""
 
+import io
 import json
 import os
 
@@ -7,6 +8,7 @@ import pytest
 
 from dulynoted import DulyNoted, InvalidOptions, InvalidValue
 from dulynoted.features.queries import archive
+from dulynoted.transport.relays import relay
 from tests.queries.test_output import IDS, ids_of, window
 from tests.support.servers import RedisServer
 
@@ -148,6 +150,80 @@ def test_a_restored_query_carries_on(stores, clock):
     window(target, clock, ["new"])
 
     assert ids_of(target.queries.see("q"))[-2:] == ["last", "new"]
+
+
+def copied(source, target):
+    source.export(file := io.BytesIO())
+    target.restore(io.BytesIO(file.getvalue()))
+
+
+@pytest.mark.parametrize("include_empty", [False, True])
+def test_unread_events_are_in_their_windows_after_a_restore(
+    connect, namespace, clock, include_empty
+):
+    source, target = connect(), connect(namespace=f"{namespace}-2")
+    source.queries.add("q", "SELECT COUNT(*) AS n FROM hits", include_empty=include_empty)
+    for size in (1, 40, 0, 3):
+        source.track_many("hits", [{}] * size)
+        clock.advance("1m")
+        if size == 1:
+            source.queries.run_due()
+    source.track_many("hits", [{}] * 5)  # in the open window
+    before = source.queries.list()
+
+    copied(source, target)
+    copied(source, source)
+
+    assert source.queries.list() == before
+    clock.advance("1m")
+    source.queries.run_due()
+    rows = source.queries.fetch("q")
+    assert [row["n"] for _, row in rows] == ([1, 40, 0, 3, 5] if include_empty else [1, 40, 3, 5])
+    assert target.queries.fetch("q") == rows
+
+
+def test_successive_archives_put_each_event_in_one_window(stores, clock):
+    source, target = stores
+    for id in ("first", "second"):
+        source.track("hits", meta={"id": id})
+        copied(source, target)
+        window(source, clock, [f"after the {id}"])
+    target.queries.run_due()
+
+    assert ids_of(target.queries.fetch("q"))[-4:] == ["last", "first", "after the first", "second"]
+
+
+@pytest.mark.parametrize("step", range(1, 24))
+def test_a_worker_may_run_at_any_point_of_an_export(server, namespace, clock, step):
+    with DulyNoted(server.url, namespace, clock=clock) as dn:
+        dn.queries.add("q", IDS)
+        for id in range(3):
+            dn.track("hits", meta={"id": id})
+            clock.advance("1m")
+        dn.track("hits", meta={"id": 3})
+        steps = iter(range(1000))
+
+        def meddle(request):
+            if next(steps) == step:
+                clock.advance("1m")
+                dn.queries.run_due()
+            return (yield request)
+
+        _, *records = dn._driver.iterate(relay(archive.dump(dn._subject), meddle))
+
+    assert [record["rows"] for record in records] == [[[0]], [[1]], [[2]], [[3]]]
+
+
+def test_a_failing_query_does_not_stop_an_export(connect, namespace, caplog):
+    source, target = connect(), connect(namespace=f"{namespace}-2")
+    source.queries.add("bad", "SELECT json(id) FROM hits")
+    source.queries.add("stuck", "SELECT aB FROM hits")
+    source.track("hits", meta={"id": "{", "ab": 1, "AB": 2})
+
+    copied(source, target)
+
+    assert [query.name for query in target.queries.list()] == ["bad", "stuck"]
+    assert caplog.text.count("the archive lacks some rows") == 2
 
 
 def test_a_restore_overwrites_no_query(stores):

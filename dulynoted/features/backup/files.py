@@ -22,7 +22,7 @@ def suffixes(file: File) -> list[str]:
 def writing(to: File) -> Iterator[IO[bytes]]:
     with ExitStack() as stack:
         if isinstance(to, (str, os.PathLike)):
-            file = stack.enter_context(_replacing(Path(to)))
+            file = stack.enter_context(replacing(Path(to)))
         else:
             file = _binary(to, "write")
         if suffixes(to)[-1:] == [".gz"]:
@@ -32,7 +32,7 @@ def writing(to: File) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Give a file that takes the place of *path* only if all goes well."""
     if path.exists() and not path.is_file():  # a pipe or a device
         with path.open("wb") as file:

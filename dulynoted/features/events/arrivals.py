@@ -4,7 +4,6 @@ While a metric has readers, writers note the position at which each second's arr
 decay leaves alone what the slowest reader has yet to read.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 from dulynoted.core.errors import StoreError, shown
@@ -15,6 +14,7 @@ from dulynoted.transport.scripts import Script
 
 _WATCH = Script(__file__, "watch")
 _UNWATCH = Script(__file__, "unwatch")
+_ADVANCE = Script(__file__, "advance")
 _ARRIVALS = Script(__file__, "arrivals")
 
 _NOTE = 13  # bytes: "a", the second (6), the position (6)
@@ -37,16 +37,17 @@ def unwatch(metric: Metric, reader: str) -> Op[None]:
         pass
 
 
-def read_arrivals(
-    metric: Metric, reader: str, place: Place, until: int, most: int
-) -> Op[tuple[list[Place], int]]:
-    """Let go of what lies before *place*, and tell of the arrivals from there to a second.
-
-    Returns where the first *most* of the seconds that had any begin, and where *until* begins.
-    """
-    call = partial(_ARRIVALS, _keys(metric), reader, *place, until, most)
-    while (reply := (yield call(metric.session.now() // SECOND))) == b"again":
+def advance(metric: Metric, reader: str, place: Place) -> Op[None]:
+    """Let go of what lies before *place*."""
+    while (yield _ADVANCE(_keys(metric), reader, *place, metric.session.now() // SECOND)):
         pass
+
+
+def read_arrivals(
+    metric: Metric, reader: str, since: int, until: int, most: int
+) -> Op[tuple[list[Place], int]]:
+    """Return where the first *most* seconds with any arrivals begin, and where *until* does."""
+    reply = yield _ARRIVALS(_keys(metric), reader, since, until, most)
     if reply is None:
         raise StoreError(
             f"the metric {shown(metric.name)} has lost its record of arrivals, by eviction or "

@@ -1,38 +1,52 @@
-"""Standing queries in an archive: each definition, then its waiting rows.
+"""Standing queries in an archive: each definition, then its rows.
 
-Restore queries after events. Restored events arrive as new ones, so a query that is already there
-would evaluate all of history again.
+Restored events arrive as new ones. So a query that the archive brings is added after them, with
+rows for all that it had yet to read; and one that is already there reads them, and takes no rows.
 """
 
+import dataclasses
+import logging
+import secrets
+from collections.abc import Iterable
 from functools import partial
 from typing import Annotated, Any
 
 import msgspec
 
-from dulynoted.core.errors import InvalidValue, shown
+from dulynoted.core.errors import InvalidValue, StoreError, shown
+from dulynoted.core.times import SECOND
+from dulynoted.features.events.arrivals import Place
+from dulynoted.features.events.metric import Metric
 from dulynoted.features.queries import limits
-from dulynoted.features.queries.chunks import encode_chunks
-from dulynoted.features.queries.definitions import Definition, checked_query
+from dulynoted.features.queries.chunks import Chunk, encode_chunks
+from dulynoted.features.queries.definitions import Definition, Query, checked_query
+from dulynoted.features.queries.evaluation import evaluate
 from dulynoted.features.queries.output import read_some, rows_kept
 from dulynoted.features.queries.registry import install, read_queries
 from dulynoted.features.queries.states import amend, keys_of, read_states
+from dulynoted.features.queries.windows import Period, Window, closed_windows
 from dulynoted.features.session import Session
 from dulynoted.transport.calls import Emit, Feed, Offload, Op
 from dulynoted.transport.scripts import Script
 
+log = logging.getLogger("dulynoted")
+
 _RESTORE = Script(__file__, "restore")
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+_Origin = Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
 
 
 class _Query(msgspec.Struct, tag_field="kind", tag="query"):
     definition: Definition
+    origin: _Origin
     dropped: _Count = 0
     failed: _Count = 0
 
 
 class _Rows(msgspec.Struct, tag_field="kind", tag="rows"):
     query: str
+    origin: _Origin
     window_end: Annotated[int, msgspec.Meta(ge=0, lt=10**11)]
     offset: Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
     columns: list[str]
@@ -46,16 +60,70 @@ class _Rows(msgspec.Struct, tag_field="kind", tag="rows"):
 def dump(session: Session) -> Feed[dict[str, Any]]:
     queries = list((yield from read_queries(session)).values())
     for query, state in zip(queries, (yield from read_states(session, queries)), strict=True):
-        counts = (state.dropped, state.failed) if state else ()
-        yield Emit([msgspec.to_builtins(_Query(Definition(**query.definition), *counts))])
-        first = 0
-        while (
-            some := (yield from read_some(session, query.name, query.id, first))
-        ) and some.chunks:
-            for chunk in some.chunks:
-                rows = _Rows(query.name, chunk.window_end, chunk.offset, *chunk.table())
-                yield Emit([msgspec.to_builtins(rows)])
+        origin, counts = secrets.token_hex(8), (state.dropped, state.failed) if state else ()
+        yield Emit([msgspec.to_builtins(_Query(Definition(**query.definition), origin, *counts))])
+        yield from _Dump(session, query, origin).rows()
+
+
+class _Dump:
+    """A query's waiting rows, then those of its unread events. Workers may carry on meanwhile."""
+
+    def __init__(self, session: Session, query: Query, origin: str) -> None:
+        self._session, self._query, self._origin = session, query, origin
+        self._metric = session.handle(Metric, query.metric)
+        self._period = Period(query.every, query.tz)
+        self._now = session.now() // SECOND
+        self._place = Place(0, 0)  # all before it has been emitted
+
+    def rows(self) -> Feed[dict[str, Any]]:
+        while stored := (yield from self._stored_place()):
+            if stored.second > self._place.second:
+                yield from self._waiting(stored.second)
+                self._place = stored
+            try:
+                windows = yield from self._unread_windows()
+                done = (
+                    (yield from evaluate(self._metric, self._query, windows)) if windows else None
+                )
+            except (InvalidValue, StoreError) as error:  # it holds up the query itself too
+                return self._warn(str(error))
+            # What a worker has passed meanwhile may have been let go of, but then it has the rows.
+            if (stored := (yield from self._stored_place())) and stored.second > self._place.second:
+                continue
+            if not done:
+                return None
+            yield self._emit(map(Chunk.unnumbered, done.chunks))
+            for failure in done.failures[-1:]:
+                self._warn(failure)
+            if done.ran_out_of_time:
+                return None
+            self._place = Place(done.passed[-1].end, done.passed[-1].stop)
+        return None
+
+    def _stored_place(self) -> Op[Place | None]:
+        (state,) = yield from read_states(self._session, [self._query])
+        return state.place if state else None
+
+    def _waiting(self, until: int) -> Feed[dict[str, Any]]:
+        read, first = partial(read_some, self._session, self._query.name, self._query.id), 0
+        while (some := (yield from read(first))) and some.chunks:
+            yield self._emit([c for c in some.chunks if self._place.second < c.window_end <= until])
             first = some.chunks[-1].stop
+
+    def _unread_windows(self) -> Op[list[Window]]:
+        """Return the next closed windows, or else the open one. That never counts as empty."""
+        after = partial(closed_windows, self._metric, self._query.id, self._place, self._period)
+        closed = yield from after(self._now, include_empty=self._query.include_empty)
+        _, end = self._period.around(self._now)
+        return closed or (yield from after(end, include_empty=False))
+
+    def _emit(self, chunks: Iterable[Chunk]) -> Emit[dict[str, Any]]:
+        rows = partial(_Rows, self._query.name, self._origin)
+        return Emit(msgspec.to_builtins(rows(c.window_end, c.offset, *c.table())) for c in chunks)
+
+    def _warn(self, fault: str) -> None:
+        name = shown(self._query.name)
+        log.warning("the archive lacks some rows of the query %s: %s", name, repr(fault)[1:-1])
 
 
 def restore(session: Session, records: list[dict[str, Any]]) -> Op[int]:
@@ -73,6 +141,8 @@ def restore(session: Session, records: list[dict[str, Any]]) -> Op[int]:
         if isinstance(record, _Rows):
             if not (query := queries.get(record.query)):
                 raise InvalidValue(f"the rows of {shown(record.query)} come before their query.")
+            if query.origin != record.origin:
+                continue
             restoring = partial(_RESTORE, keys_of(session, query.name), query.id, rows_kept(query))
             is_new = False
             for chunk in encode_chunks(
@@ -85,7 +155,7 @@ def restore(session: Session, records: list[dict[str, Any]]) -> Op[int]:
 
 def _restore_query(session: Session, record: _Query) -> Op[int]:
     query = yield Offload(partial(checked_query, record.definition, session.zone.name))
-    added = yield from install(session, [query])
+    added = yield from install(session, [dataclasses.replace(query, origin=record.origin)])
     if added:
         yield amend(session, query, dropped=record.dropped, failed=record.failed)
     return added

@@ -41,6 +41,11 @@ class Chunk(NamedTuple):
         frame = stored[_NUMBERING + _HEADER.size :]
         return cls(int.from_bytes(stored[:6]), size, window_end, offset, frame)
 
+    @classmethod
+    def unnumbered(cls, encoded: bytes) -> "Chunk":
+        """Read what `encode_chunks` gave."""
+        return cls.parse(bytes(_NUMBERING) + encoded)
+
     @property
     def stop(self) -> int:
         return self.first + self.size

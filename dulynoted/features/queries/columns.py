@@ -9,13 +9,10 @@ import msgspec
 
 from dulynoted.core.errors import InvalidValue, shown
 from dulynoted.core.times import SECOND
-from dulynoted.features import catalog
-from dulynoted.features.events.metric import Metric
 from dulynoted.features.events.pages import Record, partial_records, whole_records
 from dulynoted.features.queries import limits
 from dulynoted.features.queries.sandbox import folded
 from dulynoted.features.queries.statements import Statement
-from dulynoted.transport.calls import Op
 
 _INTEGERS = range(-(2**63), 2**63)
 _NATIVE = frozenset({str, float, bool, type(None)})
@@ -33,11 +30,6 @@ _PARTS: dict[str, Callable[[Record], Any]] = {
     "_context": lambda record: _json(record.context),
     "_meta": lambda record: _json(record.meta),
 }
-
-
-def read_fields(metric: Metric) -> Op[list[str]]:
-    """Return the metric's fields, even if it has never been tracked."""
-    return [name.decode() for name in (yield from catalog.members(metric.key("listings"), b"f"))]
 
 
 class _Column(NamedTuple):

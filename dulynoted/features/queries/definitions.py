@@ -63,6 +63,7 @@ class Checked:
 @dataclass(frozen=True, slots=True)
 class Query(Checked):
     id: str  # tells it from an earlier query of the same name
+    origin: str = ""  # the archive's record that it was restored from
 
     @property
     def definition(self) -> dict[str, Any]:

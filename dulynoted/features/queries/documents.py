@@ -3,8 +3,6 @@
 import json
 import logging
 import os
-import secrets
-import shutil
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -13,9 +11,10 @@ from typing import Annotated, Any
 import msgspec
 
 from dulynoted.core.errors import InvalidValue, shown
+from dulynoted.features.backup.files import replacing
+from dulynoted.features.events.archive import read_fields
 from dulynoted.features.events.metric import Metric
 from dulynoted.features.queries import limits
-from dulynoted.features.queries.columns import read_fields
 from dulynoted.features.queries.definitions import Definition, Query, checked_query
 from dulynoted.features.queries.registry import install, read_queries, was_ever_used
 from dulynoted.features.session import Session
@@ -59,22 +58,11 @@ def dump(session: Session, path: PathLike | None = None) -> Op[dict[str, Any]]:
 
 
 def _write(path: Path, document: dict[str, Any]) -> None:
-    if path.exists() and not path.is_file():
-        raise InvalidValue(f"{shown(str(path))} is not a regular file. Name a file to write.")
-    target = path.resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
+        with replacing(path) as file:
             file.write(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def load(

@@ -1,19 +1,24 @@
-"""Runs a query's SELECT over consecutive windows, as their pages come in. It blocks."""
+"""Runs a query's SELECT over consecutive windows, as their pages come in."""
 
 import sqlite3
 import time
 from collections.abc import Mapping
+from functools import partial
 
 from dulynoted.core.errors import InvalidValue
 from dulynoted.core.times import SECOND, parse_zone
-from dulynoted.features.events.pages import PAGE, unsealed
+from dulynoted.features.events.archive import read_fields
+from dulynoted.features.events.metric import Metric
+from dulynoted.features.events.pages import PAGE, PAGES_PER_CALL, fetch_pages, unsealed
 from dulynoted.features.queries.chunks import encode_chunks
 from dulynoted.features.queries.columns import Columns, distinct
 from dulynoted.features.queries.definitions import Query
 from dulynoted.features.queries.sandbox import OutOfTime, Sandbox
 from dulynoted.features.queries.statements import parse_statement
 from dulynoted.features.queries.windows import Window
+from dulynoted.transport.calls import Offload, Op
 
+_BYTES_PER_FETCH = 2_000_000
 _BYTES_PER_INSERT = 250_000
 _EVENTS_PER_LIMIT = 1_000_000
 
@@ -26,6 +31,8 @@ _HOST_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOP
 
 
 class Evaluation:
+    """Its methods block."""
+
     def __init__(self, query: Query, fields: list[str], windows: list[Window]) -> None:
         self.passed: list[Window] = []
         self.evaluated = 0
@@ -101,3 +108,24 @@ class Evaluation:
         self.chunks += chunks
         self._output_bytes += sum(map(len, chunks))
         return None
+
+
+def evaluate(metric: Metric, query: Query, windows: list[Window]) -> Op[Evaluation]:
+    """Run *query* over as many of the first *windows* as make one turn. It writes nothing."""
+    fields = yield from read_fields(metric)
+    evaluation: Evaluation = yield Offload(partial(Evaluation, query, fields, windows))
+    numbers, count = range(windows[0].start // PAGE, windows[-1].stop // PAGE + 1), 16
+    # Not `finally`: after a cancellation, another thread may still be using the database.
+    try:
+        while not evaluation.is_done:
+            some, numbers = numbers[:count], numbers[count:]
+            pages = yield from fetch_pages(metric, some)
+            stored = pages.stored if pages else dict.fromkeys(some)
+            yield Offload(partial(evaluation.read, stored))
+            size = sum(len(page or b"") for page in stored.values())
+            count = max(1, min(count * _BYTES_PER_FETCH // (size + 1), PAGES_PER_CALL))
+    except Exception:
+        evaluation.close()
+        raise
+    yield Offload(evaluation.close)
+    return evaluation

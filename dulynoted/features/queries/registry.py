@@ -14,10 +14,11 @@ import msgspec
 
 from dulynoted.core.errors import InvalidOptions, shown
 from dulynoted.core.names import nearest_hint
+from dulynoted.features.events.archive import read_fields
 from dulynoted.features.events.arrivals import unwatch, watch
 from dulynoted.features.events.metric import Metric
 from dulynoted.features.queries import limits, states
-from dulynoted.features.queries.columns import Columns, read_fields
+from dulynoted.features.queries.columns import Columns
 from dulynoted.features.queries.definitions import Query, check_no_cycle
 from dulynoted.features.queries.statements import parse_statement
 from dulynoted.features.session import Session
@@ -73,8 +74,9 @@ def install(session: Session, wanted: list[Query], *, replace: bool = False) -> 
                 "Remove some."
             )
         check_no_cycle((live | changed).values())
-        for query in changed.values():
-            yield from _check_fields(session, query)
+        for name, query in changed.items():
+            if name in live or not query.origin:  # one that was held up is restored as it was
+                yield from _check_fields(session, query)
         encoded = {name: msgspec.json.encode(query) for name, query in changed.items()}
         if not changed or (yield from _write(session, version, encoded)):
             break
@@ -118,7 +120,7 @@ def _successor(live: Query | None, query: Query, replace: bool) -> Query:
             f"the query {shown(live.name)} reads {shown(live.metric)}, and cannot carry on with "
             f"{shown(query.metric)}. Remove it first."
         )
-    return dataclasses.replace(query, id=live.id)
+    return dataclasses.replace(query, id=live.id, origin=live.origin)
 
 
 def uninstall(session: Session, name: str) -> Op[None]:

@@ -13,19 +13,18 @@ from math import inf
 from dulynoted.core.durations import DurationLike, parse_duration
 from dulynoted.core.errors import DulyNotedError, shown
 from dulynoted.core.times import SECOND
+from dulynoted.features.events.arrivals import advance
 from dulynoted.features.events.metric import Metric
-from dulynoted.features.events.pages import PAGE, PAGES_PER_CALL, fetch_pages
 from dulynoted.features.queries import limits
 from dulynoted.features.queries.chunks import in_groups, newest
-from dulynoted.features.queries.columns import read_fields
 from dulynoted.features.queries.definitions import Query
 from dulynoted.features.queries.delivery import deliver
-from dulynoted.features.queries.evaluation import Evaluation
+from dulynoted.features.queries.evaluation import Evaluation, evaluate
 from dulynoted.features.queries.listeners import Listeners
 from dulynoted.features.queries.output import rows_kept
 from dulynoted.features.queries.registry import read_queries
 from dulynoted.features.queries.states import State, amend, keys_of, read_states
-from dulynoted.features.queries.windows import Period, Window, closed_windows
+from dulynoted.features.queries.windows import Period, closed_windows
 from dulynoted.features.session import Session
 from dulynoted.transport.calls import Offload, Op
 from dulynoted.transport.scripts import Script
@@ -35,7 +34,6 @@ log = logging.getLogger("dulynoted")
 _STAGE = Script(__file__, "stage")
 _COMMIT = Script(__file__, "commit")
 
-_BYTES_PER_FETCH = 2_000_000
 _BYTES_PER_WRITE = 600_000
 
 
@@ -77,12 +75,13 @@ class _Run:
         if state.waiting and not (yield from self._deliver(query)):
             return False
         metric, period = self._session.handle(Metric, query.metric), Period(query.every, query.tz)
+        yield from advance(metric, query.id, state.place)
         windows = yield from closed_windows(
             metric, query.id, state.place, period, self._now, include_empty=query.include_empty
         )
         if not windows:
             return False
-        done = yield from _evaluate(metric, query, windows)
+        done = yield from evaluate(metric, query, windows)
         if (yield from self._commit(query, state, done)):
             self.evaluated += done.evaluated
             for failure in done.failures[-1:]:
@@ -110,7 +109,6 @@ class _Run:
             state.place.second,
             done.passed[-1].end,
             done.passed[-1].stop,
-            done.passed[0].end,
             len(done.failures),
             done.failures[-1] if done.failures else "",
             rows_kept(query),
@@ -120,26 +118,6 @@ class _Run:
             *last,
         )
         return bool(reply)
-
-
-def _evaluate(metric: Metric, query: Query, windows: list[Window]) -> Op[Evaluation]:
-    fields = yield from read_fields(metric)
-    evaluation: Evaluation = yield Offload(partial(Evaluation, query, fields, windows))
-    numbers, count = range(windows[0].start // PAGE, windows[-1].stop // PAGE + 1), 16
-    # Not `finally`: after a cancellation, another thread may still be using the database.
-    try:
-        while not evaluation.is_done:
-            some, numbers = numbers[:count], numbers[count:]
-            pages = yield from fetch_pages(metric, some)
-            stored = pages.stored if pages else dict.fromkeys(some)
-            yield Offload(partial(evaluation.read, stored))
-            size = sum(len(page or b"") for page in stored.values())
-            count = max(1, min(count * _BYTES_PER_FETCH // (size + 1), PAGES_PER_CALL))
-    except Exception:
-        evaluation.close()
-        raise
-    yield Offload(evaluation.close)
-    return evaluation
 
 
 def _described(error: Exception) -> str:

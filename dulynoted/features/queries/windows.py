@@ -63,10 +63,10 @@ def closed_windows(
     An event from a writer whose clock is behind *place* falls in the first of them.
     """
     until, _ = period.around(now)
-    notes, stop = yield from read_arrivals(metric, reader, place, until, _AT_ONCE)
+    notes, stop = yield from read_arrivals(metric, reader, place.second, until, _AT_ONCE)
     if len(notes) == _AT_ONCE:
         _, until = period.around(notes[-1].second)
-        _, stop = yield from read_arrivals(metric, reader, place, until, 0)
+        _, stop = yield from read_arrivals(metric, reader, place.second, until, 0)
     windows: list[Window] = []
     start, (_, end) = place.position, period.around(place.second)
     for second, position in [*notes, (until, stop)]:

@@ -10,6 +10,12 @@ local function pack_place(second, position) return struct.pack('>I6I6', second, 
 -- Returns the bound, in `listings`, between the notes before `second` and the rest.
 local function notes_from(second) return '[a' .. struct.pack('>I6', second) end
 
+-- Returns the position of the first arrival from the second `from` on, or nil.
+local function first_note(from)
+  local note = redis.call('ZRANGEBYLEX', listings, notes_from(from), '(b', 'LIMIT', 0, 1)[1]
+  return note and select(2, struct.unpack('>I6I6', note, 2))
+end
+
 -- Moves `watched` to the slowest reader, and drops notes that all have passed.
 -- Returns whether more of those remain.
 local function follow_slowest()

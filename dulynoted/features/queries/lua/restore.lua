@@ -1,6 +1,5 @@
 #!lua
--- Append one chunk from an archive, unless the query has had those rows: from an archive before,
--- or by evaluating that window itself.
+-- Append one chunk from an archive, unless the query has had those rows.
 --
 -- KEYS  state, output
 -- ARGV  id, the most rows and bytes to keep, the chunk
@@ -11,9 +10,8 @@
 local query = open_query(ARGV[1])
 if not query then return 0 end
 local rows, _, window, index = struct.unpack('>I4I4I8I4', ARGV[4])
-local found = redis.call('HMGET', state, 'began', 'restored_window', 'restored_rows')
-local last_window, last_rows = tonumber(found[2]) or -1, tonumber(found[3])
-if window >= (tonumber(found[1]) or math.huge) then return 0 end
+local found = redis.call('HMGET', state, 'restored_window', 'restored_rows')
+local last_window, last_rows = tonumber(found[1]) or -1, tonumber(found[2])
 if window < last_window or (window == last_window and index < last_rows) then return 0 end
 
 redis.call('HSET', state, 'restored_window', whole(window), 'restored_rows', whole(index + rows))
