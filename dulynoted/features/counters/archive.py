@@ -22,7 +22,7 @@ log = logging.getLogger("dulynoted")
 _RESTORE = Script(__file__, "restore")
 _LABELS_PER_SCAN = 1000
 _READINGS_PER_RECORD = 500
-_RECORDS_PER_PIPELINE = 8
+_RECORDS_PER_PIPELINE = 64
 
 
 class _Record(msgspec.Struct):

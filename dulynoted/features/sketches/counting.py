@@ -100,24 +100,32 @@ def _add_cells(job: _Job, shape: Shape) -> Op[list[int]]:
     size, keys = _CELLS_PER_CALL // shape.depth, target.writing_keys(replica)
     left = _sums(amounts)
     prepared: dict[int, _Increment] = {}
+    answered: list[tuple[_Increment, list[list[int]]]] = []
+    found: list[int] = []
 
-    def prepare(first: int) -> None:
+    def catch_up(first: int) -> None:
+        """Read the last reply, and prepare the call for the items from *first* on."""
+        while answered:
+            done, replies = answered.pop()
+            values = dict(zip(done.cells, chain.from_iterable(replies), strict=True))
+            found.extend(least(values, done.rows))
         if first < len(items) and first not in prepared:
             piece = slice(first, first + size)
             prepared[first] = _prepare(shape, items[piece], amounts[piece])
 
-    found: list[int] = []
+    catch_up(0)
     for first in range(0, len(items), size):
-        prepare(first)
-        sums, rows, cells, commands = prepared.pop(first)
-        arguments = replica, *sums.admission(left), *commands
-        upcoming = partial(prepare, first + size)  # done while Redis runs this call
-        replies = yield from run(_INCREMENT, target, shape, keys, *arguments, meanwhile=upcoming)
-        left = Sums(left.added - sums.added, left.taken - sums.taken)
+        call = prepared.pop(first)
+        arguments = replica, *call.sums.admission(left), *call.commands
+        meanwhile = partial(catch_up, first + size)  # while Redis runs this call
+        replies = yield from run(_INCREMENT, target, shape, keys, *arguments, meanwhile=meanwhile)
+        meanwhile()  # which a driver need not have called
+        left = Sums(left.added - call.sums.added, left.taken - call.sums.taken)
         if estimating and replies:
-            found += least(dict(zip(cells, chain.from_iterable(replies), strict=True)), rows)
+            answered.append((call, replies))
         elif estimating:
-            found += yield from estimates(target, shape, rows)
+            found += yield from estimates(target, shape, call.rows)
+    catch_up(len(items))
     return found
 
 

@@ -1,5 +1,6 @@
 """`dn.sketch(...)`, for both clients."""
 
+from typing import Any
 from uuid import UUID
 
 from dulynoted.features.session import Session
@@ -18,19 +19,20 @@ _SHARED = str(SHARED)
 # `incrby` is bound by hand: a buffered one costs less than it does to start an operation.
 
 
-def _subject(session: Session, name: str, replica: UUID | str | None) -> Subject:
-    writer = _SHARED if replica is None else str(parse_replica(replica))
-    return Subject(session, session.handle(Target, name), writer)
+class _Handle:
+    def __init__(
+        self, session: Session, driver: Any, name: str, replica: UUID | str | None = None
+    ) -> None:
+        writer = _SHARED if replica is None else str(parse_replica(replica))
+        self._subject = Subject(session, session.handle(Target, name), writer)
+        self._driver = driver
+        self.name = self._subject.target.name
 
 
-class Sketch(Blocking[Subject]):
+class Sketch(_Handle, Blocking[Subject]):
     """A count-min sketch: estimates of how often each item was seen, in fixed memory."""
 
-    def __init__(
-        self, session: Session, driver: BlockingDriver, name: str, replica: UUID | str | None = None
-    ) -> None:
-        super().__init__(_subject(session, name, replica), driver)
-        self.name = self._subject.target.name
+    _driver: BlockingDriver
 
     def incrby(self, increments: Increments) -> list[int] | None:
         """Add to items' counts, and return their new estimates in order: None if buffered.
@@ -64,14 +66,10 @@ class Sketch(Blocking[Subject]):
     delete = blocking(managing.delete)
 
 
-class AsyncSketch(Awaitable[Subject]):
+class AsyncSketch(_Handle, Awaitable[Subject]):
     """The methods of `Sketch`, awaited."""
 
-    def __init__(
-        self, session: Session, driver: AsyncioDriver, name: str, replica: UUID | str | None = None
-    ) -> None:
-        super().__init__(_subject(session, name, replica), driver)
-        self.name = self._subject.target.name
+    _driver: AsyncioDriver
 
     async def incrby(self, increments: Increments) -> list[int] | None:
         """Add to items' counts, and return their new estimates in order: None if buffered."""

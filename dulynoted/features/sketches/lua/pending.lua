@@ -2,7 +2,7 @@
 -- the grid is left *pending*, and added a part at a time by whoever next wants the sketch. Nobody
 -- sees it half done, even if the client that began it dies.
 --include writers
-local BLOCK, WORK_PER_CALL = 512, 32768
+local BLOCK, WORK_PER_CALL = 512, 20480
 local ZEROS = string.rep('\0', 8 * BLOCK)
 
 local function sum_of_small(cells, changes, sign)
