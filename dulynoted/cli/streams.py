@@ -109,8 +109,8 @@ def stream_command(
             raise click.UsageError("name the stream: dulynoted stream NAME.")
         _print_names(dn.streams(), as_json=as_json)
         return 0
-    if (delete or untrack) and feeds:
-        raise click.UsageError("--untrack and --delete stand alone. Track in a second command.")
+    if (delete or untrack) and (feeds or show or (delete and untrack)):
+        raise click.UsageError("--untrack and --delete stand alone. Use a second command.")
     stream = dn.stream(name)
     if delete or untrack:
         _remove(stream, untrack)

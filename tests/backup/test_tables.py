@@ -76,4 +76,6 @@ def test_bad_options_leave_no_file(dn, tmp_path):
         dn.export(tmp_path / "a", "hits", format="xml")
     with pytest.raises(InvalidOptions, match="needs a metric"):
         dn.export(tmp_path / "a", last="1d")
+    with pytest.raises(InvalidOptions, match="needs a metric"):
+        dn.export(tmp_path / "a.csv")
     assert list(tmp_path.iterdir()) == []

@@ -64,6 +64,7 @@ def test_four_words(cli):
         ('{\n"a": 1}\x1e2', ["--separator", r"\x1e"], [{"a": 1}, 2]),
         ("a b\r\nc", ["--parser", "chunked"], ["a b", "c"]),
         ("a\0東\0", ["--parser", "chunked", "--separator", r"\0"], ["a", "東"]),
+        ("a,a\n", ["--parser", "chunked", "--separator", ","], ["a", "a"]),
         ("a.b", ["--parser", "chunked", "--separator", "."], ["a", "b"]),
         ("a;  b,c", ["--parser", "chunked", "--regex", r"([;,])\s*"], ["a", "b", "c"]),
     ],
@@ -84,6 +85,14 @@ def test_a_second_run_adds_to_the_first(cli, feed):
     assert cli("stream", "s", "--show", "--json").json == {"total": 11}
     assert cli("stream", "s", "--delete").status == 0
     assert cli("stream", "--json").json == []
+
+
+@pytest.mark.parametrize("more", [["--show"], ["--untrack", "n"]])
+def test_delete_with_another_action_is_refused(cli, stream, more):
+    stream.track("n", "count")
+
+    assert "stand alone" in cli("stream", "s", "--delete", *more).err
+    assert stream.values() == {"n": 0}
 
 
 def test_bad_records_are_reported_by_line_and_the_rest_count(feed):

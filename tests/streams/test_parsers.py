@@ -64,7 +64,9 @@ def test_fuzz_the_records_do_not_depend_on_the_reads(cut):
 
         found = parse(Parser(splitter(), read_text), divided(rng, text.encode()))
 
-        assert found == ([piece for piece in split(text) if piece.strip()], []), repr(text)
+        *pieces, last = split(text) or [""]
+        wanted = [piece for piece in [*pieces, last.rstrip("\r\n")] if piece.strip()]
+        assert found == (wanted, []), repr(text)
 
 
 @pytest.mark.parametrize("cut", ["lines", "json", "words", ",,", r",\s*", r",$"])

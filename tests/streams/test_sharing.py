@@ -91,6 +91,26 @@ def test_handles_and_the_buffered_twin_share_functions(server, namespace):
         assert dn.buffer_status().sent == 1
 
 
+def test_a_client_does_not_buffer_because_its_twin_came_first(server, namespace):
+    with DulyNoted(server.url, namespace) as dn:
+        dn.buffered.stream("s").track("n", "count")
+        dn.buffered.stream("s").push("buffered")
+        dn.stream("s").push("direct")
+
+        assert (dn.stream("s").value("n"), dn.buffer_status().sent) == (2, 1)
+
+
+def test_an_export_passes_over_an_aggregator_that_is_untracked_meanwhile(server, namespace):
+    with DulyNoted(server.url, namespace) as dn:
+        stream = dn.stream("s")
+        for name in "abc":
+            stream.track(name, "count")
+
+        report = dn.export(io.BytesIO(), progress=lambda *_: stream.untrack("b"))
+
+    assert report.records == {"streams": 2}
+
+
 @pytest.mark.parametrize(
     "change",
     [

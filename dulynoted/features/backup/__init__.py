@@ -55,13 +55,13 @@ def export(
     >>> table.getvalue().splitlines()[0]
     b'id,time,context,total'
     """
-    from dulynoted.features.backup import exporting, tables
+    from dulynoted.features.backup import exporting, files, tables
 
     if metric is not None:
         return (yield from tables.export_metric(session, to, metric, format, progress, filters))
-    if format or filters:
+    if format or filters or ".csv" in files.suffixes(to)[-2:]:
         raise InvalidOptions(
-            "an archive holds the whole namespace, so a format or a filter needs a metric too."
+            "an archive holds the whole namespace, so CSV, a format or a filter needs a metric too."
         )
     return (yield from exporting.export_namespace(session, to, progress))
 

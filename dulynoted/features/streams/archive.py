@@ -23,7 +23,7 @@ from dulynoted.features.streams.logs import (
     read_logs,
     slice_numbers,
 )
-from dulynoted.features.streams.state import Aggregator, State, Subject
+from dulynoted.features.streams.state import Aggregator, Roster, State, Subject
 from dulynoted.features.streams.summaries import encode
 from dulynoted.features.streams.tracking import install, stream_names
 from dulynoted.transport.calls import Emit, Feed, Op
@@ -47,11 +47,14 @@ def dump(session: Session) -> Feed[dict[str, Any]]:
     """Emit one or more records for each aggregator of each stream."""
     for name in (yield from stream_names(session)):
         state = session.handle(State, name)
-        for aggregator in (yield from state.refresh()).aggregators.values():
-            yield from _dump_aggregator(state, aggregator, session.now())
+        roster = yield from state.refresh()
+        for aggregator in roster.aggregators.values():
+            yield from _dump_aggregator(state, roster, aggregator, session.now())
 
 
-def _dump_aggregator(state: State, aggregator: Aggregator, now: int) -> Feed[dict[str, Any]]:
+def _dump_aggregator(
+    state: State, roster: Roster, aggregator: Aggregator, now: int
+) -> Feed[dict[str, Any]]:
     slices: list[int | None] = [None]
     if aggregator.period:
         first = aggregator.window(now).start
@@ -61,8 +64,10 @@ def _dump_aggregator(state: State, aggregator: Aggregator, now: int) -> Feed[dic
     for at in range(0, len(slices), _LOGS_PER_READ):
         numbers = slices[at : at + _LOGS_PER_READ]
         keys = [state.log_key(aggregator, number) for number in numbers]
-        while not (logs := (yield from read_logs(state, state.roster, [(aggregator, keys)]))):
-            yield from state.refresh()
+        while not (logs := (yield from read_logs(state, roster, [(aggregator, keys)]))):
+            roster = yield from state.refresh()
+            if all(live.id != aggregator.id for live in roster.aggregators.values()):
+                return  # it was untracked meanwhile
         for number, log in zip(numbers, logs[0], strict=True):
             summary = merged(state, aggregator, [log])
             for line in summary.pieces(_PIECE) if has_lines(log) else ():

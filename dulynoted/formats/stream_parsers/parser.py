@@ -122,6 +122,8 @@ class Parser(MessageParser):
     def feed(self, data: bytes, *, final: bool = False) -> Parsed:
         """Return what *data* completes. The *final* piece needs no separator."""
         pieces = self._splitter.feed(self._decoded(data, final=final), final=final)
+        if final and pieces:  # the line break that ends most files is no part of a record
+            pieces[-1] = pieces[-1].rstrip("\r\n")
         if self._is_skipping and pieces:
             del pieces[0]
             self._is_skipping = False
