@@ -41,6 +41,7 @@ def test_a_gigabyte_line(cli, tmp_path, format):
         (lambda: '{"a":' * 100_000 + "1" + "}" * 100_000, "deeper than the limit of 32"),
         (lambda: '{"a":' * 40 + "1" + "}" * 40, "deeper than the limit of 32"),
         (lambda: "[" * 500_000, "deeper than the limit of 32"),
+        (lambda: "\n" * 20_000_000, "a blank stretch is over the limit"),
         (lambda: "a," * 5000 + "a\n", "the limit is 1,000"),
         (lambda: "a,b\n" + '"x\n",' * 300_000, "line 2 is over the limit"),
     ],

@@ -55,6 +55,7 @@ def test_files_as_people_save_them_give_the_same_events(read, way):
         (["192.168.100.200"], ["192.168.100.200"]),
         (["101", "102", "B7"], ["101", "102", "B7"]),
         (["$5", "€5"], ["$5", "€5"]),
+        (["NA"], ["NA"]),
         (["1.234", "2"], [1.234, 2]),
         (["TRUE", "false", ""], [True, False, None]),
         (['"a\nb"', '"say ""hi"""'], ["a\nb", 'say "hi"']),
@@ -122,6 +123,7 @@ def test_each_kind_of_bad_row_is_reported_with_its_line(load, store):
     [
         ('a,b\n1,"x\n2,y\n', [], "line 2 is not closed"),
         ("2025-03-01,1\n2025-03-02,2\n", [], "does not look like the names of columns"),
+        ("1,2\n3,4\n", [], "does not look like the names of columns"),
         (CLEAN, ["--for", "citty"], "Did you mean 'city'?"),
         (CLEAN, ["--time", "when"], "It has 'ordered_at', 'city'"),
         (CLEAN, ["--encoding", "rot13"], "not an encoding"),
@@ -151,6 +153,10 @@ def test_a_context_ends_at_its_first_missing_part(read):
 
 def test_repeated_and_absent_headings_lose_no_cell(read):
     assert read(",a,A\n1,2,3\n")[0][2] == {"column_1": 1, "a": 2, "a_3": 3}
+
+
+def test_an_index_needs_no_heading(read):
+    assert read(",n\n0,5\n1,6\n")[0][2] == {"column_1": 0, "n": 5}
 
 
 @pytest.mark.parametrize("content", ["", "\n\n", "a,b\n", "[]"])

@@ -87,7 +87,7 @@ def find_layout(source: Source, options: ReadOptions) -> Layout:
         raise InvalidValue(
             f"line {line} has {len(header):,} columns, and the limit is {COLUMNS:,}."
         )
-    if not options.header_line and any(map(is_date, header)):
+    if not options.header_line and _is_data(header):
         raise InvalidOptions(
             f"line {line}, {shown(delimiter.join(header))}, does not look like the names of "
             "columns. Add a header, point to it with --header-line, or pass --format."
@@ -126,8 +126,16 @@ def _header(rows: _Rows, options: ReadOptions) -> tuple[int, list[str]]:
     for (line, cells), (_, below) in pairwise(rows):
         for name, cell in zip(map(column_name, cells), below, strict=False):
             is_time = name == given or (name in TIME_NAMES and is_date(cell))
-            if is_time and not any(map(is_date, cells)):
+            if is_time and not _is_data(cells):
                 return line, cells
-    filled = Counter(sum(map(bool, cells)) for _, cells in rows)
+    filled = Counter(_filled(cells) for _, cells in rows)
     usual = max(filled, key=lambda count: (filled[count], count))
-    return next(row for row in rows if 2 * sum(map(bool, row[1])) > usual)
+    return next(row for row in rows if 2 * _filled(row[1]) > usual)
+
+
+def _filled(cells: list[str]) -> int:
+    return 1 + sum(map(bool, cells[1:]))  # an index comes first, and has no heading
+
+
+def _is_data(cells: list[str]) -> bool:
+    return any(map(is_date, cells)) or all(re.fullmatch(r"[-\d.,]*", cell) for cell in cells)

@@ -8,7 +8,7 @@ import stat
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import IO, Any
 
 from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
@@ -60,8 +60,7 @@ class Source:
             ) from None
         try:
             with text:
-                while block := text.read(_BLOCK):
-                    yield block
+                yield from _without_endless_space(iter(partial(text.read, _BLOCK), ""))
         except UnicodeError as error:
             at = getattr(error, "start", 0)
             near = getattr(error, "object", b"")[max(0, at - 20) : at + 10]
@@ -117,6 +116,17 @@ class _Pass(io.RawIOBase):
         buffer[: len(data)] = data
         self.offset += len(data)
         return len(data)
+
+
+def _without_endless_space(blocks: Iterator[str]) -> Iterator[str]:
+    blank = 0
+    for block in blocks:
+        blank = blank + len(block) if block.isspace() else 0
+        if blank > ROW_LENGTH:
+            raise InvalidValue(
+                f"a blank stretch is over the limit of {ROW_LENGTH:,} characters. Remove it."
+            )
+        yield block
 
 
 def _check_gzip(packed: _Pass) -> None:
