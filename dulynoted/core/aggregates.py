@@ -29,6 +29,7 @@ _HLL_BITS = 14
 EXACT = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
 """A context in which adding and multiplying never round."""
 
+_AMPLE = decimal.Context(prec=60)
 _decimals = msgspec.json.Decoder(list[Decimal])
 
 
@@ -161,8 +162,7 @@ class Stats:
         self.sum: Number = total if isinstance(total, int) else float(total)
         self.min = numbers.min
         self.max = numbers.max
-        numerator, denominator = total.as_integer_ratio()
-        self.mean = numerator / (denominator * self.count) if self.count else None
+        self.mean = float(_AMPLE.divide(total, self.count)) if self.count else None
         self.estimated = numbers.estimated
         self.error = PERCENTILE_ERROR if self.estimated else 0.0
         self._values = numbers.values

@@ -76,8 +76,9 @@ class Layout:
         else:
             ends = _limited(takewhile(start.__lt__, self.step.edges(end, -1)))
             starts = list(islice(self.step.edges(end, -1), 1, len(ends) + 1))[::-1]
-        if starts and self.span.start == EARLIEST:
-            start = starts[0]
+        if starts:
+            starts[0] = max(starts[0], EARLIEST)
+            start = starts[0] if self.span.start == EARLIEST else start
         return Buckets(starts, Range(start, end))
 
     def _divided(self, start: int, end: int) -> Buckets:

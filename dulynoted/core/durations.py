@@ -103,8 +103,8 @@ def _parse(value: Any) -> Duration | None:
     if isinstance(value, (Real, Decimal)) and not isinstance(value, bool):
         return Duration(round(float(value) * SECOND)) if abs(float(value)) < 1e15 else None
     # "1M" is a month to some and a minute to others.
-    if isinstance(value, str) and value.strip() and not value.endswith("M"):
-        return _from_text(value.strip().lower())
+    if isinstance(value, str) and (text := value.strip()) and not text.endswith("M"):
+        return _from_text(text.lower())
     return None
 
 

@@ -6,9 +6,10 @@ read its operands: as meta values, dates or decimals.
 
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from enum import Enum
 from typing import Any, Protocol
 
 from dulynoted.core.errors import InvalidValue, shown
@@ -19,7 +20,6 @@ Matcher = Callable[[Any], bool]
 
 _ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 _NUMBERS = frozenset({int, float, Decimal})
-_COLLECTIONS = (list, tuple, set, frozenset, range)
 
 
 class Pattern(Protocol):
@@ -97,18 +97,15 @@ def all_of(*conditions: object) -> Predicate:
 
 def _spread(values: tuple[Any, ...]) -> tuple[Any, ...]:
     lone = values[0] if len(values) == 1 else None
-    return (
-        tuple(lone) if isinstance(lone, Iterable) and not isinstance(lone, str | dict) else values
-    )
+    is_several = isinstance(lone, Iterable) and not isinstance(lone, (str, bytes, Mapping, Enum))
+    return tuple(values[0]) if is_several else values
 
 
 def as_predicate(condition: object) -> Predicate:
     """Return *condition* as a predicate: a value means itself, and a list any of its items."""
     if isinstance(condition, Predicate):
         return condition
-    if isinstance(condition, _COLLECTIONS):
-        return Predicate("one_of", tuple(condition))
-    return Predicate("one_of", (condition,))
+    return one_of(condition) if isinstance(condition, Collection) else one_of([condition])
 
 
 def matcher(condition: object, read: Callable[[Any], Any] = plain_value) -> Matcher:

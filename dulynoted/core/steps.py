@@ -39,8 +39,8 @@ class Step:
         return next(edges), next(edges)
 
     def _month_edges(self, instant: int, direction: int) -> Iterator[int]:
-        local, size = self.zone.local(instant), self.length.months
-        for months in count((12 * local.year + local.month - 1) // size * size, size * direction):
+        day, size = self.zone.day(instant), self.length.months
+        for months in count((12 * day.year + day.month - 1) // size * size, size * direction):
             year, month = divmod(months, 12)
             if 1 < year < 9999:
                 yield self.zone.midnight(date(year, month + 1, 1))
@@ -50,22 +50,28 @@ class Step:
     def _day_edges(self, instant: int, direction: int) -> Iterator[int]:
         size = self.length.micros // DAY
         # Day 1 was a Monday, so weeks start on one.
-        first = (self.zone.local(instant).toordinal() - 1) // size * size + 1
+        first = (self.zone.day(instant).toordinal() - 1) // size * size + 1
         if (offset := self.zone.info.utcoffset(None)) is not None:
             return count((first - _EPOCH_DAY) * DAY - offset // MICROSECOND, size * DAY * direction)
-        days = range(max(first, 1), _LAST_DAY if direction > 0 else 0, size * direction)
         # A day that the zone skipped begins when the next one does.
-        midnights = (at for at, _ in groupby(map(self.zone.midnight, map(date.fromordinal, days))))
-        return chain(midnights, repeat(LATEST if direction > 0 else EARLIEST))
+        midnights = groupby(map(self.zone.midnight, _days(first, size * direction)))
+        return chain((at for at, _ in midnights), _end_of_time(direction))
 
     def _clock_edges(self, instant: int, direction: int) -> Iterator[int]:
-        day = self.zone.local(instant).date()
-        today = _edges_of_day(self.zone, day, self.length.micros)
+        days, size = _days(self.zone.day(instant).toordinal(), direction), self.length.micros
+        today = _edges_of_day(self.zone, next(days), size)
         yield from today[bisect_right(today, instant) - 1 :: direction]
-        for days in count(direction, direction):
-            yield from _edges_of_day(self.zone, day + timedelta(days), self.length.micros)[
-                ::direction
-            ]
+        for day in days:
+            yield from _edges_of_day(self.zone, day, size)[::direction]
+        yield from _end_of_time(direction)
+
+
+def _days(first: int, stride: int) -> Iterator[date]:
+    return map(date.fromordinal, range(first, _LAST_DAY if stride > 0 else 0, stride))
+
+
+def _end_of_time(direction: int) -> Iterator[int]:
+    return repeat(LATEST if direction > 0 else EARLIEST)
 
 
 @lru_cache(maxsize=16)

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from itertools import repeat
@@ -30,14 +30,15 @@ _MILLISECONDS_FROM = 10**11  # as seconds, the year 5138; as milliseconds, 1973
 _MIDNIGHT = time()
 
 _OFFSET = re.compile(r"(?:UTC)?([+-])([01]?\d|2[0-3])(?::?([0-5]\d))?")
-_EPOCH_TEXT = re.compile(r"(?!\d{8}$)-?\d+(\.\d+)?")  # eight digits are an ISO date
+# Eight digits are an ISO date, and nobody who writes "2025" means half past midnight in 1970.
+_EPOCH_TEXT = re.compile(r"(?!\d{8}$|(19|20)\d\d$)-?\d+(\.\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
 class Zone:
     """The zone of dates and buckets, and whether the user chose it."""
 
-    info: tzinfo = UTC
+    info: tzinfo = field(default=UTC, hash=False)  # dateutil's zones cannot be hashed
     chosen: bool = False
 
     @property
@@ -63,10 +64,26 @@ class Zone:
 
     def instant(self, wall: datetime) -> int:
         """Return the instant at which this zone's clocks show *wall*."""
-        return (wall.replace(tzinfo=self.info) - EPOCH) // MICROSECOND
+        return (_past_gap(wall.replace(tzinfo=self.info)) - EPOCH) // MICROSECOND
 
     def midnight(self, day: date) -> int:
-        return round(datetime.combine(day, _MIDNIGHT, self.info).timestamp()) * SECOND
+        return round(_past_gap(datetime.combine(day, _MIDNIGHT, self.info)).timestamp()) * SECOND
+
+    def day(self, instant: int) -> date:
+        """Return the last day to have begun by *instant*, even if the clocks then went back."""
+        local = self.local(instant)
+        if local.fold and self.midnight(following := local.date() + timedelta(days=1)) <= instant:
+            return following
+        return local.date()
+
+
+def _past_gap(moment: datetime) -> datetime:
+    """Move a time that the clocks skip forwards, as the standard zones do of themselves."""
+    if type(moment.tzinfo) in (timezone, ZoneInfo) or moment.year in (1, 9999):
+        return moment
+    from dateutil.tz import resolve_imaginary
+
+    return resolve_imaginary(moment)
 
 
 def parse_zone(tz: ZoneLike | None) -> Zone:
@@ -143,7 +160,10 @@ def _from_epoch(seconds: Any) -> int:
 
 def _from_datetime(moment: datetime, zone: Zone) -> int:
     try:
-        local = moment if moment.utcoffset() is not None else moment.astimezone()
+        local = moment
+        if moment.utcoffset() is None:
+            moment = datetime.combine(moment, moment.time())  # pandas' own has no local time
+            local = moment.astimezone()
         instant = (local - EPOCH) // MICROSECOND
     except (ValueError, OverflowError):
         if moment.year in (1, 9999):  # `datetime.min` or `.max`, as an open end
@@ -169,4 +189,4 @@ def _from_text(text: str, zone: Zone) -> date | float:
         raise InvalidValue(
             f"{shown(text)} is not an ISO 8601 time, such as '2025-12-31' or '2025-12-31T09:30Z'."
         ) from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=zone.info)
+    return moment if moment.tzinfo else _past_gap(moment.replace(tzinfo=zone.info))

@@ -79,7 +79,7 @@ class _Copier:
             whole = value.adjusted() < 30 and value == value.to_integral_value()
             return int(value) if whole else float(value)
         if isinstance(value, (date, time)):
-            return value.isoformat()
+            return value.isoformat() if value == value else math.nan  # pandas' NaT
         if isinstance(value, timedelta):
             return value.total_seconds()
         if isinstance(value, UUID):

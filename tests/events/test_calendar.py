@@ -269,3 +269,53 @@ def test_every_instant_near_a_clock_change_is_in_one_bucket(zone, step, change, 
     assert start <= instant < end
     assert aligned.bucket(start) == aligned.bucket(end - 1) == (start, end)
     assert aligned.bucket(end)[0] == end
+
+
+@pytest.mark.parametrize("step", ["hour", "2h", "day", "month"])
+@pytest.mark.parametrize(
+    ("zone", "day"), [("America/Sao_Paulo", "2017-10-15"), ("Europe/Berlin", "2025-10-26")]
+)
+def test_dateutil_zones_give_the_same_buckets(dn, step, zone, day):
+    track_at(dn, f"{day}T02:30Z", f"{day}T12:00Z")
+
+    theirs, ours = (
+        dn.chart("m", step=step, time_range=(f"{day}T00:00", day), tz=tz)
+        for tz in (dateutil_zones.gettz(zone), zone)
+    )
+
+    assert (labels(theirs), theirs.values()) == (labels(ours), ours.values())
+
+
+@pytest.mark.parametrize("step", ["hour", "day", "month"])
+def test_a_bucket_holds_its_instant_when_clocks_go_back_past_midnight(step):
+    repeated = int(datetime.fromisoformat("2009-10-31T23:30-03:30").timestamp()) * SECOND
+
+    start, end = parse_step(step, parse_zone("America/St_Johns")).bucket(repeated)
+
+    assert start <= repeated < end
+
+
+def test_a_naive_pandas_time_is_the_machines_local_time(dn, machine_in_tokyo):
+    pandas = pytest.importorskip("pandas")
+
+    track_at(dn, pandas.Timestamp("2025-03-01T09:00"))
+
+    assert [event.time for event in dn.events("m")] == [datetime(2025, 3, 1, tzinfo=UTC)]
+    with pytest.raises(InvalidValue, match="Use None"):
+        dn.track("m", meta={"paid_at": pandas.NaT})
+
+
+def test_a_year_is_not_taken_for_epoch_seconds(dn):
+    track_at(dn, "2024-06-01")
+
+    with pytest.raises(InvalidValue, match="'2025' is not an ISO 8601 time"):
+        dn.count("m", time_start="2025")
+
+
+def test_charts_stop_at_the_ends_of_time(dn):
+    track_at(dn, "2025-03-01")
+
+    assert [n for _, n in dn.chart("m", step="9999999d", tz="+05:00").items()] == [1]
+    for end in ({"time_start": "9997-12-30"}, {"time_end": "0002-01-30"}):
+        with pytest.raises(InvalidOptions, match="leave the years"):
+            dn.chart("m", step="hour", data_points=100_000, **end)
