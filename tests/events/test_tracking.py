@@ -235,3 +235,44 @@ def test_update_refuses_ids_that_are_not_this_events(dn, connect):
     with pytest.raises(InvalidId, match="belongs to 'm'"):
         dn.update(id, meta={"n": 1}, metric="other")
     assert dn.query("m") == [{}]
+
+
+def test_a_timer_that_tasks_share_times_each_apart(server, namespace):
+    async def run():
+        async with AsyncDulyNoted(server.url, namespace) as dn:
+            timer, second_began, first_ended = dn.timer("m"), asyncio.Event(), asyncio.Event()
+
+            async def first():
+                async with timer as meta:
+                    meta["task"] = "first"
+                    await second_began.wait()
+                first_ended.set()
+
+            async def second():
+                async with timer as meta:
+                    meta["task"] = "second"
+                    second_began.set()
+                    await first_ended.wait()
+
+            await asyncio.gather(first(), second())
+            return [meta["task"] for meta in await dn.query("m")]
+
+    assert asyncio.run(run()) == ["first", "second"]
+
+
+def test_a_timer_covers_the_whole_of_an_async_generator(server, namespace):
+    async def run():
+        async with AsyncDulyNoted(server.url, namespace, strict=False) as dn:
+
+            @dn.timer("m")
+            async def echo():
+                try:
+                    yield (yield "ready")
+                except KeyError:
+                    yield "caught"
+
+            echoes = echo()
+            seen = [await anext(echoes), await echoes.asend(1), await echoes.athrow(KeyError())]
+            return seen, await dn.count("m"), [_ async for _ in echoes], await dn.count("m")
+
+    assert asyncio.run(run()) == (["ready", 1, "caught"], 0, [], 1)

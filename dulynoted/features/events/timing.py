@@ -1,10 +1,12 @@
 """`timer`."""
 
+import asyncio
 import inspect
 import logging
+import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from functools import wraps
 from types import TracebackType
 from typing import Any, TypeVar, cast
@@ -32,11 +34,11 @@ class Timer:
         self._meta = {} if meta is None else plain_meta(meta)
         self._track = track
         self._track_async = track_async
-        self._running: list[tuple[float, Meta]] = []
+        self._running: dict[object, list[tuple[float, Meta]]] = {}  # by task or thread
 
     def __enter__(self) -> Meta:
         meta = dict(self._meta)
-        self._running.append((time.perf_counter(), meta))
+        self._running.setdefault(_caller(), []).append((time.perf_counter(), meta))
         return meta
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
@@ -55,7 +57,12 @@ class Timer:
 
     @contextmanager
     def _stopping(self, error: BaseException | None) -> Iterator[Meta]:
-        started, meta = self._running.pop()
+        caller = _caller()
+        if caller not in self._running:  # a generator's block may end in another thread
+            caller = list(self._running)[-1]
+        started, meta = self._running[caller].pop()
+        if not self._running[caller]:
+            del self._running[caller]
         meta["ms"] = round((time.perf_counter() - started) * 1000, 3)
         try:
             yield meta
@@ -81,8 +88,29 @@ class Timer:
             async with fresh():
                 return await function(*args, **kwargs)
 
+        async def timed_async_generator(*args: Any, **kwargs: Any) -> Any:
+            async with fresh(), aclosing(function(*args, **kwargs)) as generator:
+                with suppress(StopAsyncIteration):
+                    item = await anext(generator)
+                    while True:
+                        try:
+                            step = generator.asend((yield item))
+                        except Exception as error:
+                            step = generator.athrow(error)
+                        item = await step
+
+        wrapper: Callable[..., Any] = timed
         if inspect.iscoroutinefunction(function):
-            return cast(F, wraps(function)(timed_coroutine))
-        return cast(
-            F, wraps(function)(timed_generator if inspect.isgeneratorfunction(function) else timed)
-        )
+            wrapper = timed_coroutine
+        elif inspect.isasyncgenfunction(function):
+            wrapper = timed_async_generator
+        elif inspect.isgeneratorfunction(function):
+            wrapper = timed_generator
+        return cast(F, wraps(function)(wrapper))
+
+
+def _caller() -> object:
+    try:
+        return asyncio.current_task()
+    except RuntimeError:
+        return threading.get_ident()
