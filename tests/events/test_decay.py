@@ -220,3 +220,59 @@ def test_the_policy_keeps_its_zone_for_every_client(connect):
 
     assert str(dn.describe("m").decay) == "day after 604800s (Asia/Kolkata)"
     assert dn.describe("m").first.isoformat() == "1970-01-10T18:30:00+00:00"
+
+
+@pytest.mark.parametrize("step", ["day", "month"])
+def test_decay_does_not_fold_live_events_into_a_bucket_that_has_expired(dn, clock, step):
+    dn.track_many("m", ({"generated_at": clock.seconds - hour * 3600} for hour in range(2400)))
+    dn.expire("m", after=90 * DAY + 1800)
+    before = dn.count("m")
+    dn.set_decay("m", {"1d": "hour", "7d": step})
+
+    assert dn.decay()["m"].folded
+    assert dn.count("m") == before
+
+
+def test_merging_fine_buckets_does_not_reread_their_neighbours(dn, clock, server):
+    minutes = [{"generated_at": clock.seconds - 2 * DAY - n * 60} for n in range(200)]
+    dn.set_decay("m", {"1d": "minute", "90d": "month"})
+    dn.track_many("m", [*minutes, {"generated_at": "2020-01-01"}])
+    dn.decay()
+    dn.track_many("m", minutes)
+    before = server.redis.info("stats")["total_net_output_bytes"]
+
+    dn.decay()
+
+    assert server.redis.info("stats")["total_net_output_bytes"] - before < 200 * 1000
+    assert dn.count("m") == 401
+
+
+@pytest.mark.parametrize("seconds_apart", [0, 3600])
+def test_of_very_many_fields_the_rare_ones_are_dropped(dn, clock, seconds_apart):
+    dn.track_many(
+        "m",
+        (
+            {"generated_at": n * seconds_apart, "meta": {f"item_{n}": 1, "shop": n % 2}}
+            for n in range(400)
+        ),
+    )
+    dn.set_decay("m", {"1d": "hour"})
+    dn.decay()
+    dn.set_decay("m", {"1d": "year"})
+    dn.decay()
+
+    assert dn.count_by("m", "shop") == {0: 200, 1: 200}
+    with pytest.raises(ResolutionError, match="item_7"):
+        dn.stats("m", "item_7")
+
+
+def test_a_cut_context_does_not_stop_questions_about_another(dn):
+    dn.track("m", ["ann", "intro"], generated_at="2020-01-01")
+    dn.set_decay("m", POLICY, keep_depth=1)
+    dn.decay()
+    dn.track("m", ["bo", "intro"])
+
+    assert dn.count_by_context("m", for_="bo") == {"intro": 1}
+    assert dn.delete("m", for_=["bo", "intro"]) == 1
+    with pytest.raises(ResolutionError):
+        dn.count("m", for_=["ann", "intro"])

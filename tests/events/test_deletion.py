@@ -1,8 +1,11 @@
+from types import MappingProxyType
+
 import pytest
 
 from dulynoted import InvalidId, InvalidOptions, ResolutionError
 from dulynoted.features.events.metric import PARTS
 from dulynoted.features.events.pages import unsealed
+from tests.events.observing import script_calls
 from tests.support.traffic import DAY, traffic
 
 
@@ -144,3 +147,30 @@ def test_decay_frees_expired_events_and_rollups(dn, clock, stored_bytes):
 
     assert dn.decay()["m"].expired == 3000
     assert len(stored_bytes()) < 500
+
+
+def test_an_empty_mapping_of_any_kind_erases_nothing(dn):
+    dn.track("m")
+
+    with pytest.raises(InvalidOptions, match="filters nothing"):
+        dn.delete("m", where=MappingProxyType({}))
+
+
+def test_a_page_that_was_emptied_while_it_filled_is_not_kept(dn, server, namespace):
+    dn.track_many("m", [{"for_": "ann"}] * 20)
+    dn.delete("m", for_="ann")
+
+    dn.track_many("m", [{"for_": "bo"}] * 20)
+
+    assert server.redis.hkeys(f"{namespace}:{{metric:m}}:pages") == [b""]
+    assert len(dn.query("m")) == 20
+
+
+def test_a_scan_does_not_visit_every_page_that_ever_was(dn, server, namespace):
+    dn.track_many("m", [{"meta": {"v": 1}}] * 32)
+    server.redis.hincrby(f"{namespace}:{{metric:m}}:head", "next", 32 * 1_000_000)  # long gone
+    dn.track_many("m", [{"meta": {"v": 1}}] * 1000)
+    before = script_calls(server)
+
+    assert dn.count_by("m", "v") == {1: 1032}
+    assert script_calls(server) - before < 20

@@ -1,6 +1,7 @@
 import math
 import random
 
+import numpy as np
 import pytest
 
 from dulynoted import (
@@ -205,3 +206,29 @@ def test_a_filtered_scan_gives_the_same_answer_either_way(dn, share):
     groups = dn.count_by("m", "v", for_=0, time_range=(100, 14_000))
 
     assert groups == {value: wanted.count(value) for value in range(3)}
+
+
+@pytest.mark.parametrize("several", [np.array([1, 2]), {1: "a", 2: "b"}.keys(), range(1, 3)])
+def test_any_collection_in_where_means_one_of_its_items(dn, several):
+    track_values(dn, 1, 2, 3)
+
+    assert dn.count("m", where={"v": several}) == 2
+
+
+def test_a_mean_past_what_a_float_holds_is_infinite(dn):
+    track_values(dn, 10**400)
+
+    assert (dn.stats("m", "v").sum, dn.stats("m", "v").mean) == (10**400, math.inf)
+
+
+@pytest.mark.parametrize("fields", [5, [5], "\ud800"])
+def test_a_bad_field_name_is_refused(dn, fields):
+    track_values(dn, 1)
+
+    for ask in (
+        lambda: dn.query("m", meta_fields=fields),
+        lambda: dn.count_by("m", fields),
+        lambda: dn.set_decay("m", {"1d": "day"}, keep_fields=fields),
+    ):
+        with pytest.raises((InvalidOptions, InvalidValue), match="field"):
+            ask()

@@ -1,7 +1,10 @@
+import random
+
 import pytest
 
 from dulynoted import StoreError, UpgradeError
 from dulynoted.features.events.metric import PARTS
+from tests.events.observing import script_calls
 from tests.support.servers import RedisServer
 from tests.support.traffic import traffic
 
@@ -68,3 +71,41 @@ def test_a_track_a_count_and_a_chart_are_one_round_trip_each(connect):
 
         assert own.redis.info("commandstats")["cmdstat_evalsha"]["calls"] == 3
         assert own.redis.info("stats")["total_reads_processed"] <= 3 + 2
+
+
+def test_contexts_that_fill_together_are_indexed_over_several_calls(dn, server, namespace):
+    def indexed():
+        return server.redis.hvals(f"{namespace}:{{metric:m}}:nodes").count(b"*") - 1
+
+    readings = [{"for_": device} for device in range(60)]
+    dn.track_many("m", readings * 186)  # as many as a pocket holds
+    assert indexed() == 0
+
+    dn.track_many("m", readings)
+    assert 0 < indexed() < 30
+    assert set(dn.count_by_context("m").values()) == {187}
+
+    dn.track_many("m", readings * 10)
+    assert indexed() == 60
+    assert set(dn.count_by_context("m").values()) == {197}
+
+
+def test_large_pages_are_rewritten_a_few_to_a_call(dn, server):
+    noise = random.Random(1).randbytes
+    dn.track_many("m", ({"for_": n % 32, "meta": {"x": noise(20_000).hex()}} for n in range(256)))
+    before = script_calls(server)
+
+    assert dn.delete("m", for_=3) == 8
+
+    assert script_calls(server) - before > 10
+    assert (dn.count("m"), len(dn.query("m", meta_fields=[]))) == (248, 248)
+
+
+def test_a_batch_lists_only_its_own_fields_when_there_are_very_many(dn, server, namespace):
+    two_calls = [{"meta": {f"a_{n}": 1, f"b_{n}": "x" * 10_000}} for n in range(256)]
+
+    dn.track_many("m", two_calls)
+
+    last_listed = server.redis.hget(f"{namespace}:{{metric:m}}:head", "fields")
+    assert last_listed.count(b"\xff") < 256
+    assert len(dn.fields_for("m")) == 512

@@ -57,18 +57,15 @@ def _add_rollups(
     by_header = isinstance(tally, CountTally) and not (
         is_filtered or tally.fields or grouping.depth
     )
-    cursor = RollupCursor(selection, whole=not by_header)
+    cursor = RollupCursor(selection, whole=not by_header, by_start=not check)
     while not cursor.done:
         rollups = yield from cursor.read()
         check_unchanged(head, cursor.head)
         for rollup in rollups:
-            # A range that cuts a bucket counts it by its start.
-            counts = rollup.start >= selection.span.start
-            if not (counts or check):
-                continue
             source = Rows(selection, head, rollup, by_header=by_header)
             if rows := source.matching(grouping.fields, grouping.depth):
                 if check:
                     check(rollup, head)
-                if counts:
+                # A range that cuts a bucket counts it by its start.
+                if rollup.start >= selection.span.start:
                     tally.add_rows(source, rows)

@@ -138,11 +138,9 @@ def _upkeep(
     metric: Metric, written: int, is_new: int, cutoff: bytes, number: int = 0, page: bytes = b""
 ) -> Op[None]:
     """Seal a full page, mend the list of metrics, and free some of what has expired."""
-    calls = (
-        [REWRITE(metric.keys, b"", *swap_arguments(number, page, codec.compress(page)))]
-        if page.strip()
-        else []
-    )
+    calls = []
+    if page:
+        calls.append(REWRITE(metric.keys, b"", *swap_arguments(number, page, codec.compress(page))))
     if metric.enlisted and (is_new or page):
         calls.append(catalog.enlist(metric.session, CATALOG, metric.name))
     # The events are stored, so an error here must not say otherwise. Nothing depends on upkeep.

@@ -19,7 +19,7 @@ from dulynoted.features.events.answers import BucketCheck, answer
 from dulynoted.features.events.index import BUCKETS_PER_CALL, count_between
 from dulynoted.features.events.inventory import extent
 from dulynoted.features.events.metric import Head
-from dulynoted.features.events.questions import Fields, field_names, largest_first
+from dulynoted.features.events.questions import Fields, group_fields, largest_first
 from dulynoted.features.events.rollups import Rollup, gone, later_start
 from dulynoted.features.events.selection import Filters, Selection, field_name, select
 from dulynoted.features.events.tallies import CountTally, Grouping, NumberTally, Tally, UniqueTally
@@ -63,7 +63,7 @@ def chart(
     [1, 0, 2]
     """
     selection, statistic = select(session, metric, filters), _statistic(stat, field)
-    fields = () if by is None else field_names(by)
+    fields = () if by is None else group_fields(by)
     stride = None if step is None else parse_step(step, selection.zone)
     layout = Layout(selection.span, stride, data_points, filters.get("last") is not None)
     buckets = (

@@ -87,7 +87,7 @@ class _Run:
         _, (raw,) = yield from count_between(stored, ALL_TIME)
         if expiry:
             yield from self._expire(replace(stored, span=Range(EARLIEST, head.cutoff)))
-        summary_bytes = (yield from self._fold(decode_policy(policy))) if policy else 0
+        summary_bytes = (yield from self._fold(decode_policy(policy), head.cutoff)) if policy else 0
         if memory is not None and self._dry_run:
             _, rollups = yield from all_rollups(stored)
             raw_bytes = memory - sum(rollup.size for rollup in rollups)
@@ -106,10 +106,10 @@ class _Run:
         while freed := (yield from reclaim(self._metric, expired.span.end, STRETCH)):
             self.report.expired += freed
 
-    def _fold(self, policy: DecayPolicy) -> Op[int]:
+    def _fold(self, policy: DecayPolicy, cutoff: int) -> Op[int]:
         """Fold the events that are due. A dry run returns the bytes that summaries would take."""
         self._tiers = policy.tiers(self._metric.session.now())
-        due = replace(self._selection, span=Range(EARLIEST, self._tiers_end))
+        due = replace(self._selection, span=Range(self._first_whole(cutoff), self._tiers_end))
         _, (total,) = yield from count_between(due, due.span)
         wide = (yield from self._survey()) if total else frozenset()
         self._keep = Keep(policy.keep_fields, policy.keep_depth, wide)
@@ -131,11 +131,20 @@ class _Run:
             yield from self._merge_rollups(due)
         return size
 
+    def _first_whole(self, cutoff: int) -> int:
+        """Return the first edge not before *cutoff*: an earlier bucket would expire at once."""
+        if cutoff >= self._tiers_end:
+            return self._tiers_end
+        if cutoff == EARLIEST:
+            return cutoff
+        start, end = self._bucket(cutoff)
+        return cutoff if start == cutoff else end
+
     def _survey(self) -> Op[frozenset[str]]:
         """Find the wide fields in a sample, since in a quiet hour every field has few values."""
         entries = yield from Cursor(self._selection).read(STRETCH)
         _, records = yield from read_entries(self._metric, entries, whole_records)
-        return wide_fields(as_table(records).labels)
+        return wide_fields(as_table(records, Keep()).labels)
 
     def _bucket(self, instant: int) -> Range:
         if not self._last_bucket.start <= instant < self._last_bucket.end:
@@ -145,7 +154,9 @@ class _Run:
 
     def _summarise(self, records: list[Record]) -> list[Rollup]:
         by_bucket = groupby(records, lambda record: self._bucket(record.time))
-        return [self._rollup(bucket, [as_table(list(held))]) for bucket, held in by_bucket]
+        return [
+            self._rollup(bucket, [as_table(list(held), self._keep)]) for bucket, held in by_bucket
+        ]
 
     def _rollup(self, bucket: Range, tables: list[Summary]) -> Rollup:
         summary = combined(tables, self._keep)
@@ -172,14 +183,12 @@ class _Run:
         return rollup.size < _FULL or rollup[:2] != self._home(rollup)
 
     def _merge_bucket(self, bucket: Range) -> Op[None]:
-        cursor = RollupCursor(replace(self._selection, span=bucket), whole=True)
+        cursor = RollupCursor(replace(self._selection, span=bucket), whole=True, by_start=True)
         group: list[Rollup] = []
         seen: set[bytes] = set()
         while not cursor.done:
             for rollup in (yield from cursor.read()):
-                is_ours = (
-                    bucket.start <= rollup.start < self._tiers_end and self._home(rollup) == bucket
-                )
+                is_ours = rollup.start < self._tiers_end and self._home(rollup) == bucket
                 if is_ours and rollup.header not in seen and self._needs_merging(rollup):
                     group.append(rollup)
                 if sum(held.size for held in group) >= _MERGED_AT_ONCE:

@@ -1,5 +1,6 @@
 """`delete`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Unpack
@@ -45,7 +46,11 @@ def delete(
     for name, value in given.items():
         # An unset variable must not widen what is erased.
         ends = value if name == "time_range" and isinstance(value, (list, tuple)) else ()
-        if value is None or (isinstance(value, (list, tuple, dict)) and not value) or None in ends:
+        if (
+            value is None
+            or (isinstance(value, (list, tuple, Mapping)) and not value)
+            or None in ends
+        ):
             raise InvalidOptions(
                 f"delete was given {name}={shown(value)}, which filters nothing. "
                 "Leave it out, or give it a value."

@@ -47,6 +47,7 @@ _KEYWORDS = frozenset(NewEvent.__annotations__)
 _COMMON_KEYWORDS = frozenset({"for_", "meta", "generated_at"})
 _NAMES = frozenset({str, type(None)})
 _NO_META: Meta = {}
+_SHARED_FIELDS = 256  # more would make every batch list the names of all the others
 
 _encoder = msgspec.json.Encoder()
 
@@ -143,7 +144,10 @@ def _draft_columns(session: Session, now: int, events: list[Any]) -> list[Draft]
     metas = [_NO_META if meta is None else meta for meta in metas] if None in metas else metas
     if not are_flat(metas):
         metas = list(map(plain_meta, metas))
-    fields = _checked_fields(tuple(set().union(*metas)))
+    names = set().union(*metas)
+    if len(names) > _SHARED_FIELDS:
+        raise ValueError
+    fields = _checked_fields(tuple(names))
     times = parse_times(times, session.zone, now)
     named = list(map(_named_context if _NAMES.issuperset(map(type, given)) else _context, given))
     contexts, paths = map(itemgetter(0), named), map(itemgetter(1), named)

@@ -5,6 +5,7 @@ from typing import Any
 
 from dulynoted.core.durations import DurationLike
 from dulynoted.core.errors import InvalidId, NotValidMetric, shown
+from dulynoted.core.names import checked_name
 from dulynoted.core.values import plain_meta
 from dulynoted.features.events.batches import REWRITE
 from dulynoted.features.events.drafts import editable_until, encode_record
@@ -37,7 +38,7 @@ def update(
     [{'page': '/', 'seconds_open': 12}]
     """
     parsed, changes = parse_id(id), {} if meta is None else plain_meta(meta)
-    if metric is not None and metric != parsed.metric:
+    if metric is not None and checked_name(metric, "metric") != parsed.metric:
         raise wrong_metric(id, parsed.metric, metric)
     selection, now = select(session, parsed.metric, {}), session.now()
     new_until = None if editable_for is None else editable_until(session, now, editable_for)

@@ -13,7 +13,7 @@ from dulynoted.features.events.index import Cursor
 from dulynoted.features.events.pages import Decoder, Record, partial_records, whole_records
 from dulynoted.features.events.rollups import refuse_if_decayed
 from dulynoted.features.events.scans import STRETCH, find_entry, read_matching
-from dulynoted.features.events.selection import Filters, Selection, field_name, select
+from dulynoted.features.events.selection import Filters, Selection, field_names, select
 from dulynoted.features.session import Session
 from dulynoted.transport.calls import Emit, Feed, Op, collect
 
@@ -47,9 +47,7 @@ def query(
     """
     selection, decoder, fields = select(session, metric, filters), whole_records, None
     if meta_fields is not None:
-        fields = (
-            [meta_fields] if isinstance(meta_fields, str) else list(map(field_name, meta_fields))
-        )
+        fields = field_names(meta_fields)
         decoder = partial_records(selection.fields.union(fields), False)
     if id is None:
         records = yield from collect(walk(selection, decoder, _records, limit, reverse))

@@ -17,7 +17,7 @@ import zstandard
 
 from dulynoted.core.names import PART_END, Context
 from dulynoted.core.values import Meta
-from dulynoted.features.events.metric import Head, Metric, parse_head
+from dulynoted.features.events.metric import Metric
 from dulynoted.transport.calls import Argument, Op
 from dulynoted.transport.scripts import Script
 
@@ -44,9 +44,9 @@ whole_records: Decoder = msgspec.json.Decoder(Record)
 @lru_cache(maxsize=256)
 def partial_records(fields: frozenset[str], with_context: bool) -> Decoder:
     """Return a decoder that may skip over all the meta but *fields*, and maybe the context."""
-    meta: Any = Meta
-    if all(map(str.isascii, fields)):  # msgspec can fail to find a TypedDict's other keys
-        meta = TypedDict("meta", dict.fromkeys(fields, Any), total=False)  # type: ignore[operator]
+    some = TypedDict("some", dict.fromkeys(fields, Any), total=False)  # type: ignore[misc]
+    # msgspec can fail to find the keys of a TypedDict that are not ASCII.
+    meta = some if all(map(str.isascii, fields)) else Meta
     context = Context if with_context else msgspec.Raw
     layout = [("time", int), ("editable_until", int), ("context", context), ("meta", meta)]
     return msgspec.json.Decoder(msgspec.defstruct("Record", layout, array_like=True, gc=False))
@@ -80,23 +80,22 @@ def field_list(names: Collection[str]) -> bytes:
 class Pages(NamedTuple):
     """Some pages as they are stored, and the positions that the metric's records lie between."""
 
-    head: Head
     stored: dict[int, bytes | None]
     first_page: int
     next_position: int
 
 
-def fetch_pages(metric: Metric, numbers: Sequence[int], now: int | str = "") -> Op[Pages | None]:
+def fetch_pages(metric: Metric, numbers: Sequence[int]) -> Op[Pages | None]:
     """Return the numbered pages, or None for an untracked metric."""
     stored: dict[int, bytes | None] = {}
     while True:
         wanted = numbers[len(stored) : len(stored) + PAGES_PER_CALL]
-        reply = yield _PAGES(metric.keys, now, *wanted)
+        reply = yield _PAGES(metric.keys, *wanted)
         if reply is None:
             return None
-        stored.update(zip(wanted, reply[5], strict=False))
+        stored.update(zip(wanted, reply[2], strict=False))
         if len(stored) == len(numbers):
-            return Pages(parse_head(reply), stored, reply[3], reply[4])
+            return Pages(stored, reply[0], reply[1])
 
 
 @dataclass(slots=True)

@@ -12,7 +12,7 @@ from dulynoted.core.steps import Step, parse_step
 from dulynoted.core.times import DAY, SECOND, parse_zone
 from dulynoted.features import catalog
 from dulynoted.features.events.metric import CATALOG, Metric
-from dulynoted.features.events.selection import field_name
+from dulynoted.features.events.selection import field_names
 from dulynoted.features.session import Session
 from dulynoted.transport.calls import Argument, Op
 from dulynoted.transport.scripts import Script
@@ -81,8 +81,7 @@ def set_decay(
     tiers = sorted(schedule.items(), key=lambda tier: _age(tier[0], "an age"))
     _check_steps(session, [step for _, step in tiers])
     if keep_fields is not None:
-        named = [keep_fields] if isinstance(keep_fields, str) else keep_fields
-        keep_fields = sorted(map(field_name, named))
+        keep_fields = sorted(field_names(keep_fields))
     as_text = {
         age
         if isinstance(age, str)

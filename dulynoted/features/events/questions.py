@@ -10,7 +10,7 @@ from dulynoted.core.groups import by_value
 from dulynoted.features.events.answers import answer
 from dulynoted.features.events.index import count_between
 from dulynoted.features.events.metric import metrics
-from dulynoted.features.events.selection import Filters, field_name, select
+from dulynoted.features.events.selection import Filters, field_name, field_names, select
 from dulynoted.features.events.tallies import CountTally, Grouping, NumberTally, UniqueTally
 from dulynoted.features.session import Session
 from dulynoted.transport.calls import Op
@@ -54,7 +54,7 @@ def count_by(
     >>> dn.count_by("views", "os")
     {'linux': 2, 'ios': 1}
     """
-    grouping = Grouping(field_names(field) + tuple(map(field_name, more_fields)))
+    grouping = Grouping(group_fields(field) + field_names(more_fields))
     groups = yield from answer(select(session, metric, filters), partial(CountTally, grouping))
     return by_value(largest_first(groups, int, top))
 
@@ -122,7 +122,7 @@ def stats(
     >>> ms.mean, ms.percentile(50)
     (30.0, 20)
     """
-    grouping = Grouping(() if by is None else field_names(by))
+    grouping = Grouping(() if by is None else group_fields(by))
     tally = partial(NumberTally, grouping, field_name(field))
     groups = yield from answer(select(session, metric, filters), tally)
     if by is None:
@@ -131,10 +131,10 @@ def stats(
     return by_value((key, Stats(numbers)) for key, numbers in ranked)
 
 
-def field_names(fields: Fields) -> tuple[str, ...]:
-    if isinstance(fields, (list, tuple)) and fields:
-        return tuple(map(field_name, fields))
-    return (field_name(fields),)
+def group_fields(by: Fields) -> tuple[str, ...]:
+    if not (fields := field_names(by)):
+        raise InvalidOptions(f"cannot group by {shown(by)}. Name at least one field.")
+    return fields
 
 
 def largest_first(

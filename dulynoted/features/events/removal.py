@@ -17,6 +17,7 @@ from dulynoted.transport.scripts import Script
 _REMOVE = Script(__file__, "remove")
 
 _HOLD_POLL = 0.02  # seconds
+_BYTES_PER_CALL = 1_000_000  # of pages, which the script has to digest
 
 
 def exchange(
@@ -52,10 +53,15 @@ def remove_events(
         pages = yield from fetch_pages(metric, list({number for number, _ in places}))
         if pages is None:
             break
-        edits = {number: PageEdit.of(pages, number) for number in pages.stored}
-        records, items, touched = [], [], {}
-        for entry, (number, slot) in zip(some, places, strict=True):
-            page = edits[number]
+        edits: dict[int, PageEdit] = {}
+        records, items, touched, size = [], [], {}, 0
+        for index, (entry, (number, slot)) in enumerate(zip(some, places, strict=True)):
+            if not (page := edits.get(number)):
+                if size > _BYTES_PER_CALL:
+                    some = some[:index]
+                    break
+                page = edits[number] = PageEdit.of(pages, number)
+                size += len(page.stored)
             if (record := page.record(slot)) and selection.matching([record]):
                 records.append(record)
                 items.append(entry + context_path(record.context) + CONTEXT_END)

@@ -62,20 +62,23 @@ class Rollup(NamedTuple):
 
 
 class RollupCursor:
-    """Walks the rollups that overlap a selection's range, in order of their start."""
+    """Walks the rollups that overlap a selection's range, in order of their start.
 
-    def __init__(self, selection: Selection, *, whole: bool) -> None:
+    With *by_start*, it walks only those that start in the range, which spares it a look back.
+    """
+
+    def __init__(self, selection: Selection, *, whole: bool, by_start: bool = False) -> None:
         self.head = Head()
         self.done = False
         self._selection = selection
-        self._whole = whole
+        self._flags = int(whole), int(by_start)
         self._after = b""
 
     def read(self) -> Op[list[Rollup]]:
         selection = self._selection
         ends = map(encode_time, selection.span)
         reply = yield _ROLLUPS(
-            selection.metric.keys, selection.now, *ends, self._after, int(self._whole)
+            selection.metric.keys, selection.now, *ends, self._after, *self._flags
         )
         self.done = not (reply and reply[3])
         if reply is None:

@@ -30,7 +30,10 @@ class Rows:
         """Return the selected rows, with these *labels* and contexts known to *depth* parts."""
         selection, summary = self._selection, self.summary
         if summary.depth is not None and summary.depth < max(depth, len(selection.context)):
-            raise self.refusal(f"tell contexts apart below depth {summary.depth}", "keep_depth")
+            above = selection.context[: summary.depth]
+            cut = (context for context in summary.contexts if len(context) == summary.depth)
+            if any(context[: len(above)] == above for context in cut):
+                raise self.refusal(f"tell contexts apart below depth {summary.depth}", "keep_depth")
         rows = selection.in_context(
             [
                 Row(self._rollup.start, 0, context, {}, n)

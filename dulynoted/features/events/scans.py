@@ -7,7 +7,7 @@ from dulynoted.core.ranges import ALL_TIME, Range
 from dulynoted.features.events.entries import PLACE, nonce_of
 from dulynoted.features.events.ids import EventId
 from dulynoted.features.events.index import Cursor, count_between
-from dulynoted.features.events.metric import Head, Metric, untracked
+from dulynoted.features.events.metric import Head, Metric
 from dulynoted.features.events.pages import (
     PAGE,
     PAGES_PER_CALL,
@@ -84,17 +84,16 @@ def fold_records(
     Returns the head as it was at the start.
     """
     fields |= selection.fields
-    if not selection.context and selection.span == ALL_TIME:
-        return (yield from _sweep(selection, partial_records(fields, with_context), fold))
     cursor = Cursor(selection)
     entries = yield from cursor.read(STRETCH // 4)
     head = cursor.head
-    if not cursor.done and (yield from _is_most_of_metric(selection)):
+    if not cursor.done and (numbers := (yield from _pages_to_sweep(selection))):
         decoder = partial_records(fields, with_context or bool(selection.context))
-        yield from _sweep(selection, decoder, fold)
+        span = Range(max(selection.span.start, head.cutoff), selection.span.end)
+        yield from _sweep(replace(selection, span=span), numbers, decoder, fold)
         return head
+    decoder = partial_records(fields, with_context)
     while True:
-        decoder = partial_records(fields, with_context)
         _, records = yield from read_entries(selection.metric, entries, decoder)
         fold(selection.matching(records))
         if cursor.done:
@@ -102,21 +101,20 @@ def fold_records(
         entries = yield from cursor.read(STRETCH)
 
 
-def _is_most_of_metric(selection: Selection) -> Op[bool]:
+def _pages_to_sweep(selection: Selection) -> Op[range]:
+    """Return the numbers of all the metric's pages, or none if the index is the quicker way."""
     _, (selected,) = yield from count_between(selection, selection.span)
     _, (total,) = yield from count_between(replace(selection, context=()), ALL_TIME)
-    return selected > total * _SWEEP_ABOVE
+    extent = yield from fetch_pages(selection.metric, [])
+    numbers = range(extent.first_page, -(-extent.next_position // PAGE)) if extent else range(0)
+    # One lasting event among many that have gone leaves a long run of numbers with no page.
+    return numbers if selected > max(total * _SWEEP_ABOVE, len(numbers) / 4) else range(0)
 
 
 def _sweep(
-    selection: Selection, decoder: Decoder, fold: Callable[[list[Record]], None]
-) -> Op[Head]:
-    extent = yield from fetch_pages(selection.metric, [], selection.now)
-    if extent is None:
-        yield from untracked(selection.metric)
-        return Head()
-    start, end = max(selection.span.start, extent.head.cutoff), selection.span.end
-    numbers = range(extent.first_page, -(-extent.next_position // PAGE))
+    selection: Selection, numbers: range, decoder: Decoder, fold: Callable[[list[Record]], None]
+) -> Op[None]:
+    start, end = selection.span
     for first in range(0, len(numbers), PAGES_PER_CALL):
         pages = yield from fetch_pages(selection.metric, numbers[first : first + PAGES_PER_CALL])
         for lines in _unsealed_in_groups(pages.stored if pages else {}):
@@ -124,7 +122,6 @@ def _sweep(
             if (start, end) != ALL_TIME:
                 records = [record for record in records if start <= record.time < end]
             fold(selection.matching(selection.in_context(records)))
-    return extent.head
 
 
 def _unsealed_in_groups(stored: dict[int, bytes | None]) -> Iterator[bytes]:

@@ -1,12 +1,12 @@
 """Filters: which of a metric's events a question is about."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict, TypeVar
 
 from dulynoted.core.durations import DurationLike
 from dulynoted.core.errors import InvalidOptions, shown
-from dulynoted.core.names import Context, ContextLike, nearest_hint, parse_context
+from dulynoted.core.names import Context, ContextLike, checked_name, nearest_hint, parse_context
 from dulynoted.core.predicates import Matcher, matcher
 from dulynoted.core.ranges import ALL_TIME, Range, parse_range
 from dulynoted.core.times import TimeLike, Zone, ZoneLike
@@ -84,4 +84,11 @@ def _where(where: object) -> tuple[tuple[str, Matcher], ...]:
 def field_name(field: object) -> str:
     if not isinstance(field, str):
         raise InvalidOptions(f"a field's name must be text, not {shown(field)}.")
-    return str.__str__(field)
+    return checked_name(field, "field") if field else ""
+
+
+def field_names(fields: object) -> tuple[str, ...]:
+    """Return the names in *fields*, which is one name or several."""
+    if isinstance(fields, Iterable) and not isinstance(fields, str):
+        return tuple(map(field_name, fields))
+    return (field_name(fields),)

@@ -5,7 +5,7 @@ table may keep the statistics of each row, and a sketch of the whole table's dis
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
@@ -18,6 +18,8 @@ from dulynoted.features.events.pages import Record
 
 FEW_VALUES = 256
 FEW_NUMBERS = 64
+FEW_FIELDS = 256
+RARE = 1 / 100  # of the rows
 
 _NUMERIC = frozenset({int, float, type(None)})
 
@@ -52,11 +54,33 @@ class Keep(NamedTuple):
     wide: frozenset[str] = frozenset()
 
 
-def as_table(records: list[Record]) -> Summary:
-    """Return *records* as a row each, with nothing lost yet."""
+def as_table(records: list[Record], keep: Keep) -> Summary:
+    """Return *records* as a row each."""
     metas = [record.meta for record in records]
-    labels = {field: list(map(dict.get, metas, repeat(field))) for field in set().union(*metas)}
-    return Summary([record.context for record in records], [1] * len(records), labels)
+    fields = set().union(*metas)
+    unwanted = _unwanted(fields, lambda: Counter(chain.from_iterable(metas)), len(metas), keep)
+    labels = {field: list(map(dict.get, metas, repeat(field))) for field in fields - unwanted}
+    return Summary([record.context for record in records], [1] * len(records), labels, unwanted)
+
+
+def _unwanted(
+    fields: set[str], filled: Callable[[], Counter[str]], rows: int, keep: Keep
+) -> set[str]:
+    """Return the fields to keep nothing of. *filled* counts the rows that have each."""
+    if keep.fields is not None:
+        return fields.difference(keep.fields)
+    if len(fields) <= FEW_FIELDS:
+        return set()
+    # Where names are data, as in {"item_123": 1}, a column for each would grow as a square.
+    return {field for field, count in filled().items() if count < rows * RARE}
+
+
+def _filled(tables: list[Summary]) -> Counter[str]:
+    filled: Counter[str] = Counter()
+    for table in tables:
+        for field, column in table.labels.items():
+            filled[field] += len(column) - column.count(None)
+    return filled
 
 
 def wide_fields(labels: dict[str, list[Any]]) -> frozenset[str]:
@@ -75,25 +99,28 @@ def _is_numeric(column: list[Any]) -> bool:
 
 def combined(tables: list[Summary], keep: Keep) -> Summary:
     """Return one summary of all that *tables* hold."""
-    dropped = set().union(*(table.dropped for table in tables))
-    fields = set().union(*(table.labels for table in tables)) - dropped
+    counts = _joined(table.counts for table in tables)
+    fields = set().union(*(table.labels for table in tables))
+    unwanted = _unwanted(fields, lambda: _filled(tables), len(counts), keep)
+    dropped = unwanted.union(*(table.dropped for table in tables))
+    fields -= dropped
     labels = {field: _joined(_labels(table, field) for table in tables) for field in sorted(fields)}
     if keep.fields is None:
         dropped |= fields & (keep.wide | wide_fields(labels))
-    else:
-        dropped |= fields.difference(keep.fields)
     contexts = _joined(table.contexts for table in tables)
     depths = [table.depth for table in tables if table.depth is not None]
     if keep.depth is not None and max(map(len, contexts)) > keep.depth:
         depths.append(keep.depth)
     whole = Summary(
         [context[: min(depths)] for context in contexts] if depths else contexts,
-        _joined(table.counts for table in tables),
+        counts,
         {field: column for field, column in labels.items() if field not in dropped},
         dropped,
         depth=min(depths, default=None),
     )
-    for field in dropped if keep.fields is None else dropped.intersection(keep.fields):
+    lost = unwanted.union(*(t.dropped.difference(t.numbers, t.uniques) for t in tables))
+    summarised = dropped - lost
+    for field in summarised if keep.fields is None else summarised.intersection(keep.fields):
         cells = [number_cells(table, field) for table in tables]
         if None not in cells:
             whole.numbers[field] = _joined(filter(None, cells))

@@ -2,7 +2,7 @@
 -- Read rollups that may overlap a range, stopping early once they come to about a megabyte.
 --
 -- ARGV  now ('' to include expired ones), start, end, the header to resume after ('' for none),
---       1 to return whole rollups
+--       1 to return whole rollups, 1 to leave out those that start before the range
 --
 -- Returns nil for an untracked metric, or {cutoff, decayed, folds, 1 if there may be more, then
 -- for each: the rollup or just its header, and its size}.
@@ -15,7 +15,8 @@ local cutoff = expired_before(metric, ARGV[1])
 local from = '(' .. ARGV[4] .. PART_END
 if ARGV[4] == '' then
   local reach = tonumber(redis.call('HGET', head, 'widest') or 0)
-  from = '[' .. unexpired(struct.pack('>I4I4', struct.unpack('>I4', ARGV[2]) - reach, 0), cutoff)
+  local earliest = struct.pack('>I4I4', struct.unpack('>I4', ARGV[2]) - reach, 0)
+  from = '[' .. unexpired(ARGV[6] == '1' and ARGV[2] or earliest, cutoff)
 end
 
 local reply, size = {cutoff, metric.decayed, metric.folds, 1}, 0

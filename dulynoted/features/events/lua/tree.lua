@@ -46,7 +46,7 @@ local function by_child(context, entries)
     end
     group[#group + 1] = entry
   end
-  work = work + #entries * 0.3 + #children * 5
+  work = work + #entries * (0.3 + #context / 150) + #children * 5
   return children, entries_of
 end
 
@@ -67,7 +67,10 @@ local function index(context, entries)
     else
       if not node then new[#new + 1] = listing_of(context, child) end
       local pocket = (node or '') .. write_items(child, entries_of[child])
-      if #pocket > POCKET then
+      if #pocket > POCKET and node and work > OVERTIME and #pocket < 2 * POCKET then
+        -- Contexts that are written in turn all fill at once, so the rest wait for a later write.
+        work = work + #node / 5
+      elseif #pocket > POCKET then
         local held = read_items(child, node or '')
         table.sort(held, in_order)
         work = work + #held * 4

@@ -56,8 +56,11 @@ if count == 0 then return remember(0) end
 
 local first, closed_number, closed_page = metric.next, nil, nil
 local function close_tail(position)
-  closed_number, closed_page = math.floor(position / PAGE), redis.call('GET', tail)
-  redis.call('HSET', pages, closed_number, closed_page)
+  local page = redis.call('GET', tail)
+  if string.find(page, '[^\n]') then  -- nothing would ever remove a page with no record left
+    closed_number, closed_page = math.floor(position / PAGE), page
+    redis.call('HSET', pages, closed_number, closed_page)
+  end
   redis.call('SET', tail, '')
 end
 

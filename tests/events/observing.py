@@ -1,0 +1,2 @@
+def script_calls(server):
+    return server.redis.info("commandstats")["cmdstat_evalsha"]["calls"]
