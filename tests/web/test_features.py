@@ -39,14 +39,14 @@ def test_counters_are_selected_by_clauses(get, http, store):
 
 def test_any_name_works(get, store):
     for name in NAMES:
-        store.track(name, for_=name, meta={"v": name})
+        store.track(name, for_=name, meta={name: name})
         store.counters.increment(name, 3)
         store.stream(name).track(name, "count")
         store.stream(name).push({})
         store.sketch(name).init_by_dim(10, 2)
         store.sketch(name).incrby({name: 4})
     for name in NAMES:
-        groups = get("/api/breakdown", metric=name, for_=name, by="v")["groups"]
+        groups = get("/api/breakdown", metric=name, for_=name, by=name)["groups"]
         assert groups == [{"value": name, "count": 1}]
         assert get("/api/sketch", name=name, item=name)["estimates"] == [{"item": name, "count": 4}]
         for path in (quote(name), quote(name, safe="")):
