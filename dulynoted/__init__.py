@@ -1,6 +1,6 @@
 """Exact, fast metrics on plain Redis: track an event, then count, query or chart it."""
 
-from collections.abc import Callable
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
 from dulynoted.client import AsyncDulyNoted, DulyNoted
@@ -44,7 +44,23 @@ from dulynoted.transport.buffer import BufferStatus
 
 if TYPE_CHECKING:
     from dulynoted.features.counters.handles import Counters
+    from dulynoted.features.counters.readings import Reading
     from dulynoted.features.queries.handles import Queries
+    from dulynoted.features.queries.managing import QueryInfo
+    from dulynoted.features.sketches.handles import AsyncSketch, Sketch
+    from dulynoted.features.sketches.managing import SketchInfo
+    from dulynoted.features.streams.handles import AsyncStream, Stream
+
+# These load on first use, to keep `import dulynoted` quick.
+_LATE_TYPES = {
+    "Reading": "counters.readings",
+    "QueryInfo": "queries.managing",
+    "Sketch": "sketches.handles",
+    "AsyncSketch": "sketches.handles",
+    "SketchInfo": "sketches.managing",
+    "Stream": "streams.handles",
+    "AsyncStream": "streams.handles",
+}
 
 track = forwarded(DulyNoted.track)
 track_many = forwarded(DulyNoted.track_many)
@@ -79,7 +95,9 @@ counters = cast("Counters", Forwarded("counters"))
 queries = cast("Queries", Forwarded("queries"))
 
 
-def __getattr__(name: str) -> Callable[..., Any]:
+def __getattr__(name: str) -> Any:
+    if name in _LATE_TYPES:
+        return getattr(import_module(f"dulynoted.features.{_LATE_TYPES[name]}"), name)
     if not is_count_by(name):
         raise AttributeError(f"module 'dulynoted' has no attribute {name!r}")
     return lambda **options: getattr(default_client(), name)(**options)
@@ -88,6 +106,8 @@ def __getattr__(name: str) -> Callable[..., Any]:
 __all__ = [
     "FOREVER",
     "AsyncDulyNoted",
+    "AsyncSketch",
+    "AsyncStream",
     "BufferFull",
     "BufferStatus",
     "Chart",
@@ -105,10 +125,15 @@ __all__ = [
     "MetricInfo",
     "MissingExtra",
     "NotValidMetric",
+    "QueryInfo",
+    "Reading",
     "ResolutionError",
     "RestoreReport",
+    "Sketch",
+    "SketchInfo",
     "Stats",
     "StoreError",
+    "Stream",
     "Unavailable",
     "UpgradeError",
     "UpgradeReport",

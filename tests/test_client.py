@@ -26,6 +26,11 @@ def test_both_clients_and_the_module_have_the_same_methods():
     assert public(DulyNoted) - set(dulynoted.__all__) == {"buffered"}
 
 
+def test_every_public_name_imports():
+    assert [name for name in dulynoted.__all__ if not hasattr(dulynoted, name)] == []
+    assert dulynoted.Reading._fields[:3] == ("interval", "label", "value")
+
+
 def test_a_methods_signature_is_the_operations(server):
     parameters = inspect.signature(DulyNoted(server.url).track).parameters
 
