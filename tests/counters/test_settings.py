@@ -2,7 +2,8 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from dulynoted import InvalidOptions, InvalidValue
+from dulynoted import InvalidOptions, InvalidValue, StoreError
+from tests.support.servers import wait_until
 
 
 def stored_intervals(server, namespace):
@@ -90,8 +91,40 @@ def test_an_interval_expires_that_long_after_its_end(dn, clock):
     assert dn.counters.get("p", noon) == 5
     clock.advance(1)
     assert dn.counters.get("p", noon) == 0
-    assert dn.counters.increment("p", at=noon) == 0
     assert dn.counters.select() == []
+
+
+def test_a_change_dated_in_an_expired_interval_is_refused(dn):
+    dn.counters.configure("p", expire_after="1d")
+
+    with pytest.raises(InvalidValue, match="interval that has expired"):
+        dn.counters.increment("p", at="2026-06-13")
+    for day in ("2026-06-13", "2026-06-14"):
+        dn.buffered.counters.increment("p", at=day)
+    with pytest.raises(StoreError, match=r"^1 buffered write.*has expired"):
+        dn.flush()
+
+    assert [reading[:3] for reading in dn.counters.select()] == [(date(2026, 6, 14), "p", 1)]
+
+
+def test_values_evicted_before_their_expiry_are_an_error(dn, server, namespace):
+    dn.counters.configure("p", expire_after="1d")
+    dn.counters.increment("p")
+    server.redis.delete(*server.redis.keys(f"{namespace}:*:values:p"))
+
+    for call in (dn.counters.get, dn.counters.increment, dn.counters.chart):
+        with pytest.raises(StoreError, match="'p' has lost a key"):
+            call("p")
+
+
+def test_values_that_redis_has_expired_are_no_error(dn, clock, server, namespace):
+    dn.counters.configure("p", "minute", expire_after=1)
+    dn.counters.increment("p", at=clock.seconds - 1)  # in the minute that has just ended
+
+    wait_until(lambda: not stored_intervals(server, namespace))
+
+    assert dn.counters.select() == []
+    assert dn.counters.increment("p") == 1
 
 
 def test_expired_intervals_give_their_memory_back(dn, clock, server, namespace):

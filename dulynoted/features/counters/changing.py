@@ -40,5 +40,11 @@ def refusal(counter: Counter, units: int, reply: bytes) -> Exception | None:
             f"a change of {to_text(units)} would take the counter {shown(counter.label)} outside "
             "its range of ±10^18, so it was not made. Count in a larger unit."
         )
+    if reply == b"expired":
+        return InvalidValue(
+            f"a change of {to_text(units)} to the counter {shown(counter.label)} is dated in an "
+            "interval that has expired, so it was not made. Date it later, or configure a longer "
+            "expire_after."
+        )
     counter.grid = stored_grid(reply)
     return None

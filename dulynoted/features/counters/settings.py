@@ -49,10 +49,12 @@ class Grid:
         return self.zone.local(start).date() if self.is_daily else self.zone.fixed(start)
 
 
-@lru_cache(maxsize=1024)
 def stored_grid(text: bytes) -> Grid:
     """Return the grid for settings as lua/bank.lua stores them, with or without its mark."""
-    return stored_grid(text[1:]) if text.startswith(b"!") else Grid(text.decode())
+    return _grid(text.rpartition(b"!")[2].decode())
+
+
+_grid = lru_cache(maxsize=1024)(Grid)
 
 
 def grid_of(interval: object, zone: Zone, expire_after: object = None) -> Grid:
@@ -69,4 +71,4 @@ def grid_of(interval: object, zone: Zone, expire_after: object = None) -> Grid:
             f"expire_after must be longer than zero and at most 200 years, not "
             f"{shown(expire_after)}. Use None to keep values for ever."
         )
-    return stored_grid(f"{-(-expiry // SECOND)} {name} {zone.name}".encode())
+    return _grid(f"{-(-expiry // SECOND)} {name} {zone.name}")

@@ -1,24 +1,25 @@
 -- What the counters' scripts share.
 --
--- KEYS[1]  hash: label -> 'EXPIRY INTERVAL ZONE'. A leading '!' says that the label has values
---          which never expire, so that their loss is noticed.
+-- KEYS[1]  hash: label -> 'EXPIRY INTERVAL ZONE'. So that the loss of its values is noticed, a label
+--          that has some starts with '!'; or with 'TIME!' if their key expires, by Redis's clock.
 -- KEYS[n]  a label's values. Sorted set: the score is an interval's end, and the member is
 --          MessagePack of its start, then the value, min, max and delta as two limbs each.
 --
 -- Times are the client's, in seconds. A number is high × 10^15 + low, where 0 <= low < 10^15.
-local bank = KEYS[1]
+local bank, FOREVER = KEYS[1], math.huge
 
--- Returns the label's settings, or nil if it has none; and whether it must have values.
+-- Returns the label's settings, or nil if it has none; and until when it must have values.
 local function settings_of(label)
   local stored = redis.call('HGET', bank, label)
-  if not stored then return nil, false end
-  if string.byte(stored) == 33 then return string.sub(stored, 2), true end
-  return stored, false
+  if not stored then return nil, 0 end
+  if string.byte(stored) == 33 then return string.sub(stored, 2), FOREVER end
+  local kept_until, settings = string.match(stored, '^(%d+)!(.*)')
+  return settings or stored, tonumber(kept_until or 0)
 end
 
-local function is_damaged(key, settings, has_values)
-  if settings and not has_values then return false end
-  return (redis.call('EXISTS', key) == 1) ~= has_values
+local function is_damaged(key, settings, kept_until)
+  if redis.call('EXISTS', key) == 1 then return not settings end
+  return kept_until > 0 and kept_until > redis.call('TIME')[1] + 1
 end
 
 local function expiry_of(settings)
@@ -41,12 +42,14 @@ end
 -- Stores the settings, and makes the values' key last as long as its newest interval.
 local function register(label, key, settings, now)
   local expiry, newest = expiry_of(settings), redis.call('ZRANGE', key, -1, -1, 'WITHSCORES')[2]
-  redis.call('HSET', bank, label, (newest and expiry == 0 and '!' or '') .. settings)
-  if expiry == 0 then
+  if newest and expiry == 0 then
     redis.call('PERSIST', key)
+    settings = '!' .. settings
   elseif newest and newest + expiry > now then
     redis.call('EXPIRE', key, newest + expiry - now)
+    settings = string.format('%d!%s', redis.call('EXPIRETIME', key), settings)
   elseif newest then
     redis.call('UNLINK', key)
   end
+  redis.call('HSET', bank, label, settings)
 end

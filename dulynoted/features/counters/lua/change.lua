@@ -6,8 +6,8 @@
 --       that it assumes, start, end}, then as two limbs each: its sum, its lowest and highest
 --       partial sum, and its last change.
 --
--- Returns for each run the new value's two limbs (zeros if the interval has expired); or, where
--- it changed nothing, 'overflow', 'damaged' or the label's true settings.
+-- Returns for each run the new value's two limbs; or, where it changed nothing, 'overflow',
+-- 'expired', 'damaged' or the label's true settings.
 --include receipt
 --include bank
 local now, default, runs = unpack(cmsgpack.unpack(ARGV[1]))
@@ -25,12 +25,12 @@ end
 
 local function apply(key, run)
   local label, assumed, start, stop = run[1], run[2], run[3], string.format('%d', run[4])
-  local settings, has_values = settings_of(label)
+  local settings, kept_until = settings_of(label)
   if (settings or default) ~= assumed then return settings or default end
-  if not has_values and run[4] <= cutoff_of(assumed, now) then return {0, 0} end
+  if kept_until < FOREVER and run[4] <= cutoff_of(assumed, now) then return 'expired' end
 
   local old = redis.call('ZRANGEBYSCORE', key, stop, stop)[1]
-  if not (old and settings) and is_damaged(key, settings, has_values) then return 'damaged' end
+  if not (old and settings) and is_damaged(key, settings, kept_until) then return 'damaged' end
   local was = old and cmsgpack.unpack(old) or {start, 0, 0, math.huge, 0, -math.huge, 0}
   local min_high, min_low = add(was[2], was[3], run[7], run[8])
   local max_high, max_low = add(was[2], was[3], run[9], run[10])
@@ -44,7 +44,7 @@ local function apply(key, run)
     redis.call('ZADD', key, stop, new)
     if old then redis.call('ZREM', key, old) end
   end
-  if not (old or has_values) then
+  if not old and kept_until < FOREVER then
     reclaim(key, assumed, now, 32)
     register(label, key, assumed, now)
   end

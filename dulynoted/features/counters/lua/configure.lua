@@ -10,8 +10,8 @@
 local key, now, label, seen, new = KEYS[2], tonumber(ARGV[1]), ARGV[2], ARGV[3], ARGV[4]
 local MOST = 5000
 
-local settings, has_values = settings_of(label)
-if is_damaged(key, settings, has_values) then return 'damaged' end
+local settings, kept_until = settings_of(label)
+if is_damaged(key, settings, kept_until) then return 'damaged' end
 if (settings or '') ~= seen then return 'again' end
 if settings and reclaim(key, settings, now, MOST) then return 'again' end
 if redis.call('EXISTS', key) == 1 and string.match(settings, ' .*') ~= string.match(new, ' .*') then

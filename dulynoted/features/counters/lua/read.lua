@@ -11,11 +11,11 @@
 local now, default, room, stretches = unpack(cmsgpack.unpack(ARGV[1]))
 
 local function read(key, label, assumed, start, stop)
-  local settings, has_values = settings_of(label)
+  local settings, kept_until = settings_of(label)
   if (settings or default) ~= assumed then return settings or default end
   start = math.max(start, cutoff_of(assumed, now))
   local members = redis.call('ZRANGEBYSCORE', key, start + 1, stop, 'LIMIT', 0, room)
-  if not (members[1] and settings) and is_damaged(key, settings, has_values) then return 'damaged' end
+  if not (members[1] and settings) and is_damaged(key, settings, kept_until) then return 'damaged' end
   room = room - #members
   return members
 end

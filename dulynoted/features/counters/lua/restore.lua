@@ -11,8 +11,8 @@
 local key = KEYS[2]
 local now, label, archived, intervals = unpack(cmsgpack.unpack(ARGV[1]))
 
-local settings, has_values = settings_of(label)
-if is_damaged(key, settings, has_values) then return 'damaged' end
+local settings, kept_until = settings_of(label)
+if is_damaged(key, settings, kept_until) then return 'damaged' end
 local added, different = settings and 0 or 1, 0
 settings = settings or archived
 if string.match(settings, ' .*') ~= string.match(archived, ' .*') then return {0, #intervals} end
