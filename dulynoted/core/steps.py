@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from itertools import chain, count, groupby, repeat
+from operator import itemgetter
 
 from dulynoted.core.durations import Duration, parse_duration
 from dulynoted.core.errors import InvalidStep, InvalidValue, shown
@@ -54,8 +55,8 @@ class Step:
         if (offset := self.zone.info.utcoffset(None)) is not None:
             return count((first - _EPOCH_DAY) * DAY - offset // MICROSECOND, size * DAY * direction)
         # A day that the zone skipped begins when the next one does.
-        midnights = groupby(map(self.zone.midnight, _days(first, size * direction)))
-        return chain((at for at, _ in midnights), _end_of_time(direction))
+        midnights = groupby(self.zone.midnights(_days(first, size * direction)))
+        return chain(map(itemgetter(0), midnights), _end_of_time(direction))
 
     def _clock_edges(self, instant: int, direction: int) -> Iterator[int]:
         days, size = _days(self.zone.day(instant).toordinal(), direction), self.length.micros

@@ -1,6 +1,7 @@
 """Instants and zones. Inside the library an instant is an int: microseconds since 1970."""
 
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
@@ -68,6 +69,13 @@ class Zone:
 
     def midnight(self, day: date) -> int:
         return round(_past_gap(datetime.combine(day, _MIDNIGHT, self.info)).timestamp()) * SECOND
+
+    def midnights(self, days: Iterable[date]) -> Iterator[int]:
+        """Yield `midnight` of each day; faster, in a zone of the standard library."""
+        if type(self.info) is not ZoneInfo:
+            return map(self.midnight, days)
+        moments = map(datetime.combine, days, repeat(_MIDNIGHT), repeat(self.info))
+        return map(mul, map(round, map(datetime.timestamp, moments)), repeat(SECOND))
 
     def day(self, instant: int) -> date:
         """Return the last day to have begun by *instant*, even if the clocks then went back."""
