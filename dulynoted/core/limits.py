@@ -4,5 +4,6 @@ NAME_LENGTH = 1024  # characters in a metric, namespace, context part, field or 
 CONTEXT_DEPTH = 16
 META_BYTES = 64 * 1024  # one event, as JSON
 META_DEPTH = 32
+INTEGER_DIGITS = 4000  # Python refuses to read much longer ones
 CHART_POINTS = 100_000
 CHART_CELLS = 5_000_000  # points × series

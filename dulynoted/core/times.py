@@ -121,7 +121,7 @@ def parse_time(value: object, zone: Zone) -> int:
     >>> parse_time("1970-01-01T01:00:01", parse_zone("+01:00"))
     1000000
     """
-    instant = parse_bound(value, zone)
+    instant = _from_epoch(value) if type(value) is float else parse_bound(value, zone)
     if not EARLIEST <= instant < LATEST:
         raise InvalidValue(f"the time {shown(value)} is outside the years 2 to 9997.")
     return instant
@@ -159,8 +159,11 @@ def parse_bound(value: object, zone: Zone, *, end: bool = False) -> int:
 
 
 def _from_epoch(seconds: Any) -> int:
-    if seconds == seconds and -_MILLISECONDS_FROM < seconds < _MILLISECONDS_FROM:
-        return round((seconds if type(seconds) is int else float(seconds)) * SECOND)
+    if type(seconds) is not float and type(seconds) is not int:
+        with suppress(ValueError, TypeError, OverflowError):
+            return _from_epoch(float(seconds))
+    elif abs(seconds) < _MILLISECONDS_FROM:
+        return round(seconds * SECOND)
     raise InvalidValue(
         f"{shown(seconds)} is not epoch seconds. If it is milliseconds, divide it by 1000."
     )

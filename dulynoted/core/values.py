@@ -17,6 +17,8 @@ Meta = dict[str, Any]
 SCALARS = frozenset({str, int, float, bool, type(None)})
 """The types that need no conversion. A float may still be NaN, which JSON writes as null."""
 
+_TOO_LONG = 10**limits.INTEGER_DIGITS
+
 
 def are_flat(metas: Iterable[Meta]) -> bool:
     """Whether every value in *metas* is one of the `SCALARS`."""
@@ -53,6 +55,8 @@ class _Copier:
             raise self._refusal(f"is over the limit of {limits.META_BYTES:,} bytes. Store less")
         if type(value) is float and not math.isfinite(value):
             raise self._refusal(f"holds {value}, which is no number. Use None for a missing one")
+        if type(value) is int and abs(value) >= _TOO_LONG:
+            raise self._refusal(f"holds an integer of over {limits.INTEGER_DIGITS:,} digits")
         if type(value) in SCALARS:
             return value
         if not isinstance(value, (Mapping, list, tuple)):

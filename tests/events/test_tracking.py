@@ -76,6 +76,7 @@ def test_other_types_have_one_form_in_meta_and_in_where(dn, value, stored):
         ({"v": "x" * 70_000}, "65,536"),
         ({"v": [[[0] * 1000] * 1000] * 1000}, "65,536"),
         (nested(40), "32"),
+        pytest.param({"v": -(10**4299)}, "digits", id="a long integer"),
         ("text", "must be a dict"),
         (np.zeros(3), "must be a dict"),
     ],

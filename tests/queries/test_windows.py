@@ -214,6 +214,19 @@ def test_decay_waits_for_the_slowest_query(dn, clock, release):
     assert dn.describe("hits").decayed_until is not None
 
 
+def test_expiry_frees_events_only_once_the_query_has_read_them(dn, clock):
+    dn.expire("hits", after="1h")
+    dn.queries.add("q", COUNT)
+    for _ in range(2):
+        dn.track_many("hits", [{}] * 40)
+        clock.advance("2h")
+
+    assert (dn.count("hits"), dn.decay()["hits"].expired) == (0, 0)
+    dn.queries.run_due()
+    assert counts(dn) == [(minute(1), 40), (minute(121), 40)]
+    assert dn.decay()["hits"].expired == 80
+
+
 def test_rival_workers_and_fetchers_neither_lose_nor_repeat(server, namespace, clock):
     fetched, heard, is_over = [], [], threading.Event()
 

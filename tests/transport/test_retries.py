@@ -42,9 +42,20 @@ def test_once_twice_with_different_times_counts_one(connect, buffered):
     dn = connect(buffered=buffered)
 
     first = dn.track("orders", once="order-42", generated_at="2026-01-01")
-    dn.track("orders", once="order-42", generated_at="2026-02-01")
+    second = dn.track("orders", once="order-42", generated_at="2026-02-01")
 
-    assert [event.id for event in dn.events("orders")] == [first]
+    assert [event.id for event in dn.events("orders")] == [first] == [second]
+
+
+def test_a_buffered_once_key_gets_a_new_id_when_it_is_free_again(connect, clock):
+    dn = connect(buffered=True)
+    dn.track("orders", once="order-42")
+    dn.flush()
+
+    for free_it in (lambda: clock.advance("25h"), lambda: dn.delete("orders", everything=True)):
+        free_it()
+        id = dn.track("orders", once="order-42")
+        assert dn.track("orders", once="order-42") == id == list(dn.events("orders"))[-1].id
 
 
 def test_a_write_that_is_never_answered_raises_and_is_stored_at_most_once(connect, proxy):

@@ -1,15 +1,17 @@
 """Follows a metric's events in order of arrival, for standing queries.
 
 While a metric has readers, writers note the position at which each second's arrivals begin, and
-decay leaves alone what the slowest reader has yet to read.
+decay and expiry leave alone what the slowest reader has yet to read.
 """
 
 from typing import NamedTuple
 
 from dulynoted.core.errors import StoreError, shown
 from dulynoted.core.times import SECOND
+from dulynoted.features.events.entries import PLACE
 from dulynoted.features.events.metric import Metric
-from dulynoted.transport.calls import Op
+from dulynoted.features.events.pages import PAGE
+from dulynoted.transport.calls import Op, command
 from dulynoted.transport.scripts import Script
 
 _WATCH = Script(__file__, "watch")
@@ -58,6 +60,15 @@ def read_arrivals(
         Place(int.from_bytes(notes[at + 1 : at + 7]), int.from_bytes(notes[at + 7 : at + _NOTE]))
         for at in range(0, len(notes), _NOTE)
     ], stop
+
+
+def already_read(metric: Metric, entries: list[bytes]) -> Op[list[bytes]]:
+    """Return the *entries* that no reader is still waiting for."""
+    key = metric.key("head")
+    if not entries or (unread := (yield command("HGET", key, "watched", key=key))) is None:
+        return entries
+    first_unread = divmod(int(unread), PAGE)
+    return [entry for entry in entries if PLACE.unpack(entry) < first_unread]
 
 
 def _keys(metric: Metric) -> tuple[bytes, ...]:

@@ -71,11 +71,17 @@ def fitting(metric: Metric, drafts: list[Draft]) -> Batch:
     return batch
 
 
-def store_all(metric: Metric, drafts: list[Draft]) -> Op[None]:
+def store_buffered(metric: Metric, drafts: list[Draft]) -> Op[list[Exception]]:
+    """Store any number of drafts, and return the error of each one that Redis refused."""
+    refusals: list[Exception] = []
     while drafts:
         batch = fitting(metric, drafts)
-        yield from store(metric, batch)
+        try:
+            yield from store(metric, batch)
+        except DulyNotedError as error:
+            refusals += [error] * len(batch)
         drafts = drafts[len(batch) :]
+    return refusals
 
 
 def store(

@@ -7,10 +7,10 @@ from itertools import groupby
 from dulynoted.core.errors import StoreError, UpgradeError
 from dulynoted.core.ranges import ALL_TIME, Range
 from dulynoted.core.times import EARLIEST
-from dulynoted.features.events.entries import PLACE
+from dulynoted.features.events.arrivals import already_read
 from dulynoted.features.events.index import Cursor, count_between
 from dulynoted.features.events.metric import metrics
-from dulynoted.features.events.pages import PAGE, Record, whole_records
+from dulynoted.features.events.pages import Record, whole_records
 from dulynoted.features.events.policies import DESCRIBE, DecayPolicy, Tier, decode_policy
 from dulynoted.features.events.removal import exchange, reclaim, remove_events
 from dulynoted.features.events.rollups import Rollup, RollupCursor, all_rollups
@@ -18,7 +18,7 @@ from dulynoted.features.events.scans import STRETCH, read_entries
 from dulynoted.features.events.selection import Selection, select
 from dulynoted.features.events.summaries import Keep, Summary, as_table, combined, wide_fields
 from dulynoted.features.session import Session
-from dulynoted.transport.calls import Op, command
+from dulynoted.transport.calls import Op
 
 Progress = Callable[[str, int, int], None]
 
@@ -113,12 +113,10 @@ class _Run:
         _, (total,) = yield from count_between(due, due.span)
         wide = (yield from self._survey()) if total else frozenset()
         self._keep = Keep(policy.keep_fields, policy.keep_depth, wide)
-        head_key, cursor, size = self._metric.key("head"), Cursor(due), 0
-        unread = yield command("HGET", head_key, "watched", key=head_key)
+        cursor, size = Cursor(due), 0
         while not cursor.done:
             entries = yield from cursor.read(4 * STRETCH if self._dry_run else STRETCH)
-            if unread is not None:  # events wait for the standing queries that have yet to see them
-                entries = [e for e in entries if PLACE.unpack(e) < divmod(int(unread), PAGE)]
+            entries = yield from already_read(self._metric, entries)
             if self._dry_run:
                 _, records = yield from read_entries(self._metric, entries, whole_records)
                 size += sum(rollup.size for rollup in self._summarise(records))

@@ -65,6 +65,7 @@ def delete(
     if bool(given) == (everything is True):
         raise InvalidOptions("delete needs either a filter or everything=True, and not both.")
     if not given:
+        selection.metric.once_ids.clear()
         return (yield from _erase(selection))
     head, _ = yield from count_between(selection, selection.span)
     # Expired events no longer count, but their bytes go too.

@@ -92,8 +92,8 @@ def encode_record(
         line = _encoder.encode((time, until, context, meta))
     except ValueError as error:
         raise InvalidValue(f"meta cannot be stored as JSON: {error}.") from None
-    if b"null" in line:
-        plain_meta(meta)  # raises if that null was a NaN
+    if len(line) > limits.INTEGER_DIGITS or (line.find(b"null") > 0 and _hides_nan([meta])):
+        plain_meta(meta)  # raises for a NaN, or an integer too long to read back
     if len(line) > limits.META_BYTES and (size := len(_encoder.encode(meta))) > limits.META_BYTES:
         raise InvalidValue(
             f"meta is {size:,} bytes as JSON, and the limit is {limits.META_BYTES:,}. Store less."
@@ -154,7 +154,7 @@ def _draft_columns(session: Session, now: int, events: list[Any]) -> list[Draft]
     until = editable_until(session, now, None)
     encoded = _encoder.encode_lines(zip(times, repeat(until), contexts, metas, strict=False))
     lines = encoded.split(b"\n")[:-1]
-    if max(map(len, lines)) > limits.META_BYTES or (b"null" in encoded and _hides_nan(metas)):
+    if max(map(len, lines)) > limits.INTEGER_DIGITS or (b"null" in encoded and _hides_nan(metas)):
         raise ValueError
     nonces = struct.unpack("8s" * len(lines), os.urandom(8 * len(lines)))
     return list(zip(times, nonces, paths, lines, repeat(fields), repeat(None), strict=False))

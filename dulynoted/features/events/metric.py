@@ -1,5 +1,6 @@
 """One metric as a client knows it: its keys, and what the client has learnt from writing to it."""
 
+from collections import OrderedDict
 from itertools import compress
 from typing import NamedTuple
 
@@ -45,6 +46,7 @@ class Metric:
         self.write_pace = Pace(256, most=4096)
         self.removal_pace = Pace(64, most=2048)
         self.lane: Lane | None = None
+        self.once_ids: OrderedDict[bytes, tuple[int, str]] = OrderedDict()  # when it lapses, id
 
     def key(self, part: str) -> bytes:
         return self.keys[PARTS.index(part)]
@@ -85,6 +87,5 @@ def untracked(metric: Metric) -> Op[None]:
     if metric.session.strict:
         hint = nearest_hint(metric.name, (yield from metrics(metric.session)))
         raise NotValidMetric(
-            f"the metric {shown(metric.name)} has never been tracked."
-            f"{hint or ' Track it first, or pass strict=False to read it as empty.'}"
+            f"the metric {shown(metric.name)} has never been tracked.{hint or ' Track it first.'}"
         )

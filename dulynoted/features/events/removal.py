@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dulynoted.core.names import CONTEXT_END, context_path
 from dulynoted.core.ranges import Range
 from dulynoted.core.times import EARLIEST
+from dulynoted.features.events.arrivals import already_read
 from dulynoted.features.events.entries import PLACE
 from dulynoted.features.events.index import Cursor
 from dulynoted.features.events.metric import Metric
@@ -81,7 +82,8 @@ def reclaim(metric: Metric, cutoff: int, most: int) -> Op[int]:
     """Free up to *most* raw events from before *cutoff*, and some rollups. Return the events."""
     expired = Selection(metric, metric.session.zone, "", span=Range(EARLIEST, cutoff))
     cursor = Cursor(expired)
-    freed = len((yield from remove_events(expired, (yield from cursor.read(most)))))
+    entries = yield from already_read(metric, (yield from cursor.read(most)))
+    freed = len((yield from remove_events(expired, entries)))
     if cursor.head.decayed > EARLIEST:
         rollups = yield from RollupCursor(expired, whole=False).read()
         # A writer must not wait for a reader's hold, so this is tried just once.

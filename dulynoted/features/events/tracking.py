@@ -8,13 +8,15 @@ from dulynoted.core.durations import DurationLike
 from dulynoted.core.errors import InvalidValue, Unavailable, shown
 from dulynoted.core.names import ContextLike, ContextPart
 from dulynoted.core.times import TimeLike
-from dulynoted.features.events.batches import Batch, fitting, store, store_all
+from dulynoted.features.events.batches import Batch, fitting, store, store_buffered
 from dulynoted.features.events.drafts import Draft, NewEvent, draft, draft_many, snapshot
 from dulynoted.features.events.ids import make_id
 from dulynoted.features.events.metric import Metric
 from dulynoted.features.session import Session
 from dulynoted.transport.buffer import Lane
 from dulynoted.transport.calls import Op, Take
+
+_ONCE_IDS = 10_000  # for each metric
 
 
 def track(
@@ -42,11 +44,30 @@ def track(
         session.buffer.add(target.lane or _open_lane(target), event)
     elif repeats := (yield from store(target, [event])):
         return make_id(*repeats[0], target.id_suffix)
-    return make_id(event[0], event[1], target.id_suffix)
+    elif event[5]:  # Redis found the key free
+        target.once_ids.pop(event[5], None)
+    id = make_id(event[0], event[1], target.id_suffix)
+    return _first_id(target, event[5], id) if event[5] else id
+
+
+def _first_id(metric: Metric, digest: bytes, id: str) -> str:
+    """Return the id that this client first gave for a `once` key, since a buffer cannot ask."""
+    session, known = metric.session, metric.once_ids
+    now = session.now()
+    ours = session.once_for.after(now, session.zone), id
+    lapse, first = known.setdefault(digest, ours)
+    if lapse <= now:
+        known[digest] = ours
+        known.move_to_end(digest)
+    if len(known) > _ONCE_IDS:
+        known.popitem(last=False)
+    return id if lapse <= now else first
 
 
 def _open_lane(metric: Metric) -> Lane:
-    metric.lane = Lane(metric.session.keys.home("metric", metric.name), partial(store_all, metric))
+    metric.lane = Lane(
+        metric.session.keys.home("metric", metric.name), partial(store_buffered, metric)
+    )
     return metric.lane
 
 
