@@ -1,10 +1,12 @@
 import random
+import zlib
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
 
 from dulynoted import StoreError
+from dulynoted.features import session
 from tests.support.proxy import LossyProxy
 
 
@@ -56,6 +58,30 @@ def test_more_labels_than_one_call_carries(connect):
         dn.counters.increment(str(n), n)
 
     assert {int(r.label): r.value for r in dn.counters.select()} == {n: n for n in range(5000)}
+
+
+def test_a_failed_call_refuses_only_the_changes_that_it_carried(connect, server, namespace):
+    dn = connect(buffered=True)
+    labels = [label for label in map(str, range(5000)) if zlib.crc32(label.encode()) % 16 == 0]
+    server.redis.set(f"{namespace}:{{counters:0}}:values:{labels[250]}", "not a sorted set")
+    for label in labels[:251]:
+        dn.counters.increment(label)
+
+    with pytest.raises(StoreError, match=r"^1 buffered write"):
+        dn.flush()
+
+    assert len(dn.counters.select()) == dn.buffer_status().sent == 250
+
+
+def test_more_labels_in_another_zone_than_a_client_remembers(connect, monkeypatch):
+    monkeypatch.setattr(session, "_REMEMBERED", 5)
+    tokyo, dn = connect(tz="Asia/Tokyo", buffered=True), connect(buffered=True)
+    for writer in (tokyo, dn):
+        for n in range(500):
+            writer.counters.increment(str(n))
+        writer.flush()
+
+    assert [reading.value for reading in dn.counters.select()] == [2] * 500
 
 
 @pytest.mark.parametrize("buffered", [False, True])

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.msgpack import encode
 
+from dulynoted.core.errors import StoreError
 from dulynoted.core.times import SECOND, TimeLike
 from dulynoted.features.counters.amounts import LIMB
 from dulynoted.features.counters.banks import Counter, keys_of, moment_of
@@ -25,7 +26,7 @@ _REMEMBERED = 100_000  # labels
 class Change(msgspec.Struct, gc=False):
     """Unlike a tuple, it gives the garbage collector no work while it waits."""
 
-    label: str
+    counter: Counter  # so that the grid it learns outlasts the session's memory of labels
     when: float | Moment  # the clock's reading, or the moment that was asked for
     units: int
 
@@ -40,23 +41,23 @@ class Deferrer:
     def __init__(self, session: Session, buffer: Buffer) -> None:
         self._session = session
         self._buffer = buffer
-        self._routes: dict[str, tuple[str, Lane]] = {}
+        self._routes: dict[str, tuple[Counter, Lane]] = {}
 
     def add(self, label: str, units: int, at: TimeLike | None) -> None:
         try:
-            label, lane = self._routes[label]
+            counter, lane = self._routes[label]
         except (KeyError, TypeError):
-            label, lane = self._route(label)
+            counter, lane = self._route(label)
         when = float(self._session.clock()) if at is None else moment_of(self._session, at)
-        self._buffer.add(lane, Change(label, when, units))
+        self._buffer.add(lane, Change(counter, when, units))
 
-    def _route(self, label: str) -> tuple[str, Lane]:
+    def _route(self, label: str) -> tuple[Counter, Lane]:
         counter = self._session.handle(Counter, label)
         bank = counter.bank
         bank.lane = bank.lane or Lane(bank.home, partial(_send, self._session))
         if len(self._routes) >= _REMEMBERED:
             self._routes.clear()
-        route = self._routes[label] = counter.label, bank.lane
+        route = self._routes[label] = counter, bank.lane
         return route
 
 
@@ -64,11 +65,15 @@ def _send(session: Session, changes: list[Change]) -> Op[list[Exception]]:
     """Apply one bank's *changes* as if one by one, and return the errors of those refused."""
     refusals: list[Exception] = []
     misplaced: set[int] = set()
-    runs = _runs(session, changes)
+    runs = _runs(changes)
     while some := list(islice(runs, _RUNS_PER_CALL)):
         counters, _, folded = zip(*some, strict=True)
         request = encode((session.now() // SECOND, counters[0].bank.default.text, folded))
-        replies = yield CHANGE(keys_of(counters), request)
+        try:
+            replies = yield CHANGE(keys_of(counters), request)
+        except StoreError as failure:  # such as a full Redis, which earlier calls did not meet
+            refusals += [failure] * sum(len(run) for _, run, _ in some)
+            continue
         for (counter, run, _), reply in zip(some, replies, strict=True):
             if type(reply) is list:
                 continue
@@ -84,18 +89,24 @@ def _send(session: Session, changes: list[Change]) -> Op[list[Exception]]:
     return refusals
 
 
-def _runs(session: Session, changes: list[Change]) -> Iterator[Run]:
+def _runs(changes: list[Change]) -> Iterator[Run]:
     by_label: defaultdict[str, list[Change]] = defaultdict(list)
     for change in changes:
-        by_label[change.label].append(change)
+        by_label[change.counter.label].append(change)
     for label, theirs in by_label.items():
-        counter = session.handle(Counter, label)
+        counter = theirs[0].counter
         grid = counter.grid
         for (start, end), run in _by_interval(grid, theirs).items():
-            sums = [*accumulate([change.units for change in run])]
-            limbs = divmod(sums[-1], LIMB) + divmod(min(sums), LIMB) + divmod(max(sums), LIMB)
-            place = label, grid.text, start // SECOND, end // SECOND
-            yield counter, run, place + limbs + divmod(run[-1].units, LIMB)
+            yield counter, run, (label, grid.text, start // SECOND, end // SECOND, *_folded(run))
+
+
+def _folded(run: list[Change]) -> tuple[int, ...]:
+    """Return the limbs of a run's sum, lowest and highest partial sum, and last change."""
+    last = divmod(run[-1].units, LIMB)
+    if len(run) == 1:
+        return last * 4
+    sums = [*accumulate([change.units for change in run])]
+    return divmod(sums[-1], LIMB) + divmod(min(sums), LIMB) + divmod(max(sums), LIMB) + last
 
 
 def _by_interval(grid: Grid, changes: list[Change]) -> dict[tuple[int, int], list[Change]]:

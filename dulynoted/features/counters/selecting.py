@@ -63,7 +63,7 @@ def select(
     """
     aggregates = parse_aggregates(aggregate)
     if value is not None and _has_pattern(as_predicate(value)):
-        raise InvalidOptions(f"{value} cannot select values. Use numbers, as in between().")
+        raise InvalidOptions("a pattern cannot select values. Use numbers, as in between().")
     is_wanted = None if value is None else matcher(value, exact_units)
     wanted = partial(stretches, interval, zone=session.zone)
     counters = yield from _counters(session, label)
