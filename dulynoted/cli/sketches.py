@@ -96,7 +96,7 @@ def _lines(file: BinaryIO) -> Iterator[list[bytes]]:
     yield [rest]
 
 
-@sketch_command.command()
+@sketch_command.command(cls=Signed)
 @click.argument("name")
 @click.argument("items", nargs=-1, required=True)
 @json_option

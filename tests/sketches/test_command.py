@@ -24,6 +24,12 @@ def test_counting_and_querying(sketch):
     }
 
 
+def test_an_item_may_look_like_a_negative_number(sketch):
+    sketch("incrby", "s", -1, 3)
+
+    assert sketch("query", "s", -1, "--json").json == {"-1": 3}
+
+
 def test_another_process_feeds_lines_into_the_same_cells(cli, sketch):
     lines = "東京\r\n\nb c\n".encode() * 150_000 + b"\xff\nlast"
 

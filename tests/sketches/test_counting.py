@@ -3,6 +3,7 @@ import uuid
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from dulynoted import DulyNoted, InvalidValue, NotValidMetric, StoreError
@@ -22,6 +23,16 @@ def test_incrby_returns_the_new_estimates_in_order(sketch):
     assert sketch.query("a") == 5
     assert sketch.mquery(["c", "unseen", "b", "c"]) == [6, 0, -2, 6]
     assert sketch.info().count == 9
+
+
+def test_a_series_of_counts_is_not_taken_for_items(sketch):
+    words = pd.Series(["a", "b", "a"])
+
+    with pytest.raises(InvalidValue, match="items or their amounts"):
+        sketch.incrby(words.value_counts())
+
+    assert sketch.incrby(words) == [2, 1, 2]
+    assert sketch.incrby(words.value_counts().to_dict()) == [4, 2]
 
 
 def test_an_item_is_its_text(sketch):

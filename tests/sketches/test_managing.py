@@ -27,7 +27,7 @@ def test_info_reports_the_guarantee_of_the_dimensions(dn):
 
 def test_wrong_numbers_are_refused_before_any_memory_is_taken(dn, server, namespace):
     sketch = dn.sketch("s")
-    for shape in ((0, 5), (5, -1), (1.5, 5), (True, 5), ("9", 5), (9, 65), (2**24, 2), (10**99, 1)):
+    for shape in ((0, 5), (5, -1), (1.5, 5), (True, 5), ("9", 5), (9, 65), (2**21, 3), (10**99, 1)):
         with pytest.raises(InvalidOptions):
             sketch.init_by_dim(*shape)
     for bad in (0, 1, -0.1, math.nan, math.inf, "0.1", None, 1e-300, 10**400):
@@ -36,6 +36,14 @@ def test_wrong_numbers_are_refused_before_any_memory_is_taken(dn, server, namesp
                 sketch.init_by_prob(*numbers)
 
     assert server.redis.keys(f"{namespace}:*") == []
+
+
+def test_the_finest_documented_guarantee_is_within_the_limit(dn):
+    sketch = dn.sketch("s")
+    sketch.init_by_prob(0.000005, 0.001)
+
+    assert sketch.incrby({"a": 2}) == [2]
+    assert sketch.delete()
 
 
 def test_a_sketch_is_created_only_once(sketch):
@@ -243,14 +251,28 @@ def test_only_live_sketches_are_listed(server, namespace):
         assert server.redis.zrange(f"{namespace}:{{store}}:sketches", 0, -1) == [b"kept"]
 
 
-def test_an_evicted_key_is_an_error_and_never_a_wrong_number(sketch, keys, server):
+@pytest.mark.parametrize("lost", range(3))
+def test_an_evicted_key_is_an_error_and_never_a_wrong_number(sketch, keys, server, lost):
     sketch.incrby({"a": 1})
-    server.redis.delete(max(keys()))
+    server.redis.delete(sorted(keys())[lost])
 
     for call in (sketch.mquery, sketch.incrby):
         with pytest.raises(StoreError, match="sketch 's' has lost a key"):
             call({"a": 1})
-    assert sketch.delete()
+    sketch.delete()
+    assert (keys(), sketch.query("a")) == ([], 0)
+
+
+def test_one_damaged_replica_refuses_only_its_own_buffered_writes(dn, sketch, keys, server):
+    dn.sketch("s", ONE).incrby({"a": 1})
+    server.redis.delete(*[key for key in keys() if str(ONE).encode() in key])
+    for replica in (ONE, TWO):
+        dn.buffered.sketch("s", replica).incrby({"a": 10})
+
+    with pytest.raises(StoreError, match=r"^1 buffered write.*lost a key"):
+        dn.flush()
+
+    assert sketch.query("a") == 11
 
 
 def test_sketches_work_across_a_cluster(connect, cluster):

@@ -5,7 +5,7 @@ from functools import partial
 
 import msgspec
 
-from dulynoted.core.errors import InvalidValue, NotValidMetric
+from dulynoted.core.errors import InvalidValue, NotValidMetric, StoreError
 from dulynoted.features.sketches.counting import add
 from dulynoted.features.sketches.items import Tally
 from dulynoted.features.sketches.target import Target
@@ -43,8 +43,8 @@ def _send_together(target: Target, replica: str, tallies: list[Tally]) -> Op[lis
             whole[item] = whole.get(item, 0) + tally[item]
     try:
         yield from add(target, replica, whole, estimating=False)
-    except (NotValidMetric, InvalidValue) as error:
-        if isinstance(error, NotValidMetric) or len(tallies) == 1:
+    except (NotValidMetric, InvalidValue, StoreError) as error:
+        if not isinstance(error, InvalidValue) or len(tallies) == 1:
             return [error] * len(tallies)
     else:
         return []

@@ -83,7 +83,14 @@ def _encoded(items: Any) -> list[bytes]:
 def _listed(items: Any, wanted: str) -> list[Any]:
     if isinstance(items, (str, bytes, bytearray)) or not isinstance(items, Iterable):
         raise InvalidValue(f"expected {wanted}, not {shown(items)}.")
-    return list(items)
+    listed = list(items)
+    # A pandas Series yields only its values, which for `value_counts()` are not the items.
+    if hasattr(items, "to_dict") and any(isinstance(item, Integral) for item in listed):
+        raise InvalidValue(
+            f"a {type(items).__name__} of numbers could hold items or their amounts. "
+            "Pass its .tolist() for items, or its .to_dict() for amounts."
+        )
+    return listed
 
 
 def _amount(amount: object) -> int:

@@ -91,7 +91,7 @@ def info(subject: Subject) -> Op[SketchInfo]:
     head = subject.target.head
     fields = yield command("HMGET", head, "width", "depth", "added", "taken", "replicas", key=head)
     if fields[0] is None:
-        raise missing(subject.target)
+        raise (yield from missing(subject.target))
     width, depth, added, taken, number = map(int, fields)
     error, probability = (
         round(exact, max(6, 2 - math.floor(math.log10(exact)))) for exact in (2 / width, 0.5**depth)
@@ -165,7 +165,7 @@ def expire(subject: Subject, after: DurationLike | None) -> Op[None]:
                 "Use delete to remove the sketch now, or None to keep it."
             )
     if not (yield from _set_life(subject.target, milliseconds)):
-        raise missing(subject.target)
+        raise (yield from missing(subject.target))
     # Sketches that expire leave their names behind, so each new one clears away a few.
     key = session.keys.shared(_CATALOG)
     sample = yield command("ZRANDMEMBER", key, _NAMES_TO_TIDY, key=key)

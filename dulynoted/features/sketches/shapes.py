@@ -15,7 +15,7 @@ from typing import Any
 
 from dulynoted.core.errors import InvalidOptions, shown
 
-MOST_CELLS = 2**24
+MOST_CELLS = 2**22  # Redis allocates a grid in one step, while its other clients wait
 MOST_DEPTH = 64
 CELL_BYTES = 8
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
-from dulynoted.core.errors import NotValidMetric, shown
+from dulynoted.core.errors import DulyNotedError, NotValidMetric, StoreError, shown
 from dulynoted.core.names import checked_name
 from dulynoted.features.session import Session
 from dulynoted.features.sketches.items import MOST, SHARED
@@ -74,7 +74,7 @@ def with_shape(target: Target, operation: Callable[[Shape], Op[T]]) -> Op[T]:
 def read_shape(target: Target) -> Op[Shape]:
     width, depth = yield command("HMGET", target.head, "width", "depth", key=target.head)
     if width is None:
-        raise missing(target)
+        raise (yield from missing(target))
     shape = target.shape = Shape(int(width), int(depth))
     return shape
 
@@ -95,7 +95,7 @@ def run(
             return rest
         if reply[0] != b"unsettled":
             target.shape = None
-            raise Reshaped if reply[0] == b"reshaped" else missing(target)
+            raise Reshaped if reply[0] == b"reshaped" else (yield from missing(target))
         yield from settle(target, shape, reply[1].decode())
 
 
@@ -108,7 +108,15 @@ def settle(target: Target, shape: Shape, replica: str) -> Op[None]:
         replica = reply[1].decode()
 
 
-def missing(target: Target) -> NotValidMetric:
+def missing(target: Target) -> Op[DulyNotedError]:
+    """Return the error for a sketch that was found to have no head."""
+    head, _, cells = target.keys
+    # The head counts twice, so that one atomic call tells cells alone from a sketch just made.
+    if (yield command("EXISTS", head, head, cells, key=head)) == 1:
+        return StoreError(
+            f"the sketch {shown(target.name)} has lost a key, perhaps to eviction. "
+            "Delete it, then restore it from an archive."
+        )
     return NotValidMetric(
         f"the sketch {shown(target.name)} does not exist. "
         "Create it with init_by_dim or init_by_prob."
