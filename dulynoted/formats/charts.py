@@ -55,6 +55,9 @@ class Chart(Mapping[datetime, Value], Exports):
     def __iter__(self) -> Iterator[datetime]:
         return iter(self._times)
 
+    def __reversed__(self) -> Iterator[datetime]:
+        return reversed(self._times)
+
     def __len__(self) -> int:
         return len(self._starts)
 

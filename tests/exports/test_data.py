@@ -153,3 +153,9 @@ def test_a_missing_extra_gives_the_install_command(orders, monkeypatch, tmp_path
         chart.save(tmp_path / "chart.png")
     assert list(tmp_path.iterdir()) == []
     assert 'pip install ".[plot]"' in chart._repr_mimebundle_()["text/plain"]
+
+
+def test_a_chart_can_be_walked_from_its_newest_bucket(dn):
+    dn.track_many("m", [{"generated_at": day} for day in ("2025-03-01", "2025-03-03")])
+
+    assert [start.day for start in reversed(dn.chart("m", step="day"))] == [3, 2, 1]
