@@ -149,7 +149,7 @@ def test_true_is_not_one_but_one_point_zero_is(stream):
 
 
 def test_a_number_may_be_written_as_text(stream):
-    assert outcome(stream, "mean", ["12", "0.5", 1, "", "NA", "n/a"]) == 4.5
+    assert outcome(stream, "mean", ["12", "0.5", 1, "", "NA", "n/a", "-", "null"]) == 4.5
 
 
 def nested(depth):

@@ -12,6 +12,7 @@ import msgspec
 
 from dulynoted.core import limits
 from dulynoted.core.errors import InvalidValue, shown
+from dulynoted.core.missing import NO_NUMBER
 from dulynoted.core.values import SCALARS, plain_value
 from dulynoted.features.streams.definitions import Field, Function, function_name
 
@@ -20,7 +21,6 @@ LARGEST = 1e290  # leaves a float room for any sum
 _SEVERAL = (list, Set, Iterator)
 _PLAIN = SCALARS | {dict, list}
 _NUMERIC = frozenset({int, float})
-_NO_NUMBER = ("", "na", "n/a")
 
 _encode = msgspec.json.Encoder().encode
 _decode_number = msgspec.json.Decoder(int | float).decode
@@ -124,7 +124,7 @@ def _are_numbers(values: list[Any]) -> bool:
 def _number(value: Any, name: str) -> Any:
     number = plain_value(value, name)
     if type(number) is str:
-        if number.strip().lower() in _NO_NUMBER:
+        if number.strip().lower() in NO_NUMBER:
             return None
         with suppress(msgspec.DecodeError, UnicodeError):
             number = _decode_number(number)

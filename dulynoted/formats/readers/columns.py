@@ -9,11 +9,11 @@ from functools import lru_cache, partial
 from typing import Any
 
 from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
+from dulynoted.core.missing import NO_NUMBER
 
 Converter = Callable[[str], Any]
 """Returns a cell's value, or None for a missing one."""
 
-_MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
 _FLAGS = {"true": True, "false": False}
 _LAYOUT = (
     r"[-+]?(?:(?:\d{1,30}|[1-9]\d{0,2}(?:[G '’]\d{3}){1,9}|[1-9]\d?(?:G\d\d){1,9}G\d{3})"
@@ -56,7 +56,7 @@ def _bare(cell: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _kind(cell: str) -> _Kind:
-    if cell.lower() in _MISSING:
+    if cell.lower() in NO_NUMBER:
         return _Kind.MISSING
     if cell.lower() in _FLAGS:
         return _Kind.FLAG
@@ -163,7 +163,7 @@ def _number(column: str, mark: str, cell: str) -> int | float | None:
         return int(cell)
     if mark == "." and len(cell) < 20 and cell.replace(".", "", 1).isdecimal():
         return float(cell)
-    if cell.lower() in _MISSING:
+    if cell.lower() in NO_NUMBER:
         return None
     is_number = _NUMBERS[mark].fullmatch
     if not (is_number(text := cell) or is_number(text := _bare(cell))):
