@@ -2,13 +2,11 @@
 
 import signal
 import tempfile
-import threading
-from contextlib import suppress
 from typing import Any
 
 import click
 
-from dulynoted import DulyNoted, Unavailable
+from dulynoted import DulyNoted
 from dulynoted.cli.drawing import print_chart, print_ranking
 from dulynoted.cli.made_up import Shop
 from dulynoted.cli.options import chosen_zone
@@ -55,22 +53,11 @@ def _show(call: str) -> None:
 
 
 def _serve(dn: DulyNoted, address: dict[str, Any]) -> None:
-    from dulynoted.web.server import serve
+    from dulynoted.web.server import repeating, serve
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the store is removed
     note("making up a shop's data. Ctrl-C stops the demo, and nothing is kept.")
-    shop, stopping = Shop(dn), threading.Event()
+    shop = Shop(dn)
     shop.fill()
-
-    def keep_trading() -> None:
-        while not stopping.wait(1):
-            with suppress(Unavailable):  # the dashboard says so
-                shop.tick()
-
-    trade = threading.Thread(target=keep_trading, name="dulynoted-demo")
-    trade.start()
-    try:
+    with repeating("the shop's traffic", shop.tick, 1):
         serve(dn, work=True, **address)
-    finally:
-        stopping.set()
-        trade.join()

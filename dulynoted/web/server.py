@@ -5,7 +5,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import uvicorn
 
@@ -17,7 +17,7 @@ from dulynoted.web.app import Client, Dashboard
 log = logging.getLogger("dulynoted")
 
 _DECAY_EVERY = 60  # seconds
-_QUERIES_EVERY = 1
+_LAST_CHORE = 5  # seconds to wait for it on the way out; both kinds are safe to abandon
 
 
 def serve(
@@ -29,17 +29,14 @@ def serve(
     work: bool = False,
 ) -> None:
     """Serve until interrupted. With *work*, also run decay and the standing queries."""
-    stopping = threading.Event()
-    with serving(client, host=host, port=port, token=token), suppress(KeyboardInterrupt):
-        try:
-            if work:
-                # The client itself where it can be, since it holds the queries' listeners.
-                worker = client if isinstance(client, DulyNoted) else client.buffered
-                _repeat("decay", worker.decay, _DECAY_EVERY, stopping)
-                _repeat("standing queries", worker.queries.run_due, _QUERIES_EVERY, stopping)
-            stopping.wait()
-        finally:
-            stopping.set()
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        stack.enter_context(serving(client, host=host, port=port, token=token))
+        if work:
+            # The client itself where it can be, since it holds the queries' listeners.
+            worker = client if isinstance(client, DulyNoted) else client.buffered
+            stack.enter_context(repeating("decay", worker.decay, _DECAY_EVERY))
+            stack.enter_context(repeating("standing queries", worker.queries.run_due, 1))
+        threading.Event().wait()
 
 
 @contextmanager
@@ -105,10 +102,10 @@ def _listen(family: socket.AddressFamily, address: str, port: int) -> socket.soc
     return listener
 
 
-def _repeat(
-    title: str, chore: Callable[[], object], seconds: float, stopping: threading.Event
-) -> None:
+@contextmanager
+def repeating(title: str, chore: Callable[[], object], seconds: float) -> Iterator[None]:
     """Run *chore* on a thread of its own. A failure is logged once, and does not end it."""
+    stopping = threading.Event()
 
     def run() -> None:
         reported = None
@@ -123,4 +120,10 @@ def _repeat(
                 reported = type(error)
             stopping.wait(seconds)
 
-    threading.Thread(target=run, name=f"dulynoted-{title}", daemon=True).start()
+    thread = threading.Thread(target=run, name=f"dulynoted-{title}", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join(_LAST_CHORE)  # or it would go on using a client that its owner is closing

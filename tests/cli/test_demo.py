@@ -2,12 +2,11 @@ import os
 import pty
 import re
 import subprocess
-import time
 from contextlib import suppress
 
-import httpx
-
 from dulynoted import DulyNoted
+from tests.support.servers import wait_until
+from tests.web.conftest import http_client
 
 
 def test_the_demo_prints_a_tour_and_leaves_nothing(cli, server, namespace, tmp_path, monkeypatch):
@@ -28,20 +27,17 @@ def test_the_served_demo_keeps_moving_until_it_is_stopped(cli, tmp_path, monkeyp
     command = cli.argv("demo", "--serve", "--port", 0)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as demo:
         try:
-            said = demo.stderr.readline() + demo.stderr.readline()
-            assert "The dashboard is at" in said, said + demo.stderr.read()
-            url = said.split()[-1]
-            with httpx.Client(base_url=url, trust_env=False) as web:
+            url = next(line for line in demo.stderr if "The dashboard is at" in line).split()[-1]
+            with http_client(url) as web:
                 assert "page_views" in web.get("api/metrics").text
                 assert web.get("counters/revenue").status_code == 200
-                first, deadline = web.get("streams/visits").text, time.monotonic() + 20
-                while web.get("streams/visits").text == first:
-                    assert time.monotonic() < deadline
-                    time.sleep(0.1)
+                first = web.get("streams/visits").text
+                assert wait_until(lambda: web.get("streams/visits").text != first)
         finally:
             demo.terminate()
+        said = demo.stderr.read()
 
-    assert demo.returncode == 0
+    assert demo.returncode == 0, said
     assert list(tmp_path.glob("dulynoted-demo-*")) == []
 
 

@@ -4,11 +4,14 @@ import os
 import re
 import signal
 import subprocess
+import threading
+import time
 
 import pytest
 
 from dulynoted import DulyNoted, InvalidOptions
 from dulynoted.web import serving
+from dulynoted.web.server import repeating
 from tests.support.servers import wait_until
 from tests.web.conftest import http_client
 
@@ -95,3 +98,12 @@ def test_serve_with_work_runs_decay_and_queries_until_interrupted(cli, server, n
                 assert (process.wait(20), process.stderr.read()) == (0, "")
             finally:
                 process.kill()
+
+
+def test_a_chore_is_over_before_its_client_can_be_closed():
+    began, ended = threading.Event(), threading.Event()
+
+    with repeating("chore", lambda: (began.set(), time.sleep(0.05), ended.set()), 60):
+        began.wait()
+
+    assert ended.is_set()
