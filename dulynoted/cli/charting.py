@@ -17,11 +17,10 @@ from dulynoted.cli.options import (
     pass_client,
 )
 from dulynoted.cli.output import print_data
-from dulynoted.core.durations import parse_duration
-from dulynoted.core.ranges import parse_range
+from dulynoted.core.ranges import Range, parse_range
 from dulynoted.core.times import EARLIEST, LATEST, parse_time, parse_zone
+from dulynoted.features.events.timeframes import fitting_step
 
-_STEPS = ("1s", "10s", "minute", "5m", "15m", "hour", "6h", "day", "week", "month", "year")
 _DRAWN_SERIES = 6
 
 
@@ -37,7 +36,7 @@ _DRAWN_SERIES = 6
 @click.option("--field", metavar="FIELD", help="What --stat is of.")
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
-@click.option("--save", type=Path, metavar="FILE", help="Write a .png, .svg or .html file.")
+@click.option("--save", type=Path, metavar="FILE", help="Write .png, .svg, .html, .csv or .json.")
 @pass_client
 @filter_options
 def chart_command(
@@ -53,6 +52,8 @@ def chart_command(
     """Draw events over time, or export the chart."""
     if as_json and as_csv:
         raise click.UsageError("choose one of --json and --csv.")
+    if options["top"] and not by:
+        raise click.UsageError("--top goes with --by.")
     note_unknown_fields(dn, metric, [*by, options["field"]], filters)
     if options["data_points"] is None and options["step"] is None:
         options["step"] = _fitting_step(dn, metric, filters)
@@ -78,13 +79,9 @@ def _fitting_step(dn: DulyNoted, metric: str, filters: Filters) -> str:
     if not (info.first and info.last):
         return "day"
     zone = parse_zone(info.first.tzinfo)
+    now = parse_time(time.time(), zone)
     ends = {name: filters.get(name) for name in ("time_start", "time_end", "last")}
-    start, end = parse_range(zone, parse_time(time.time(), zone), **ends)
+    start, end = parse_range(zone, now, **ends)
     start = parse_time(info.first, zone) if start == EARLIEST else start
     end = parse_time(info.last, zone) if end == LATEST else end
-    least = (end - start) / (ROWS - 1)
-    if info.decay and info.decayed_until and start < parse_time(info.decayed_until, zone):
-        coarsest = [*info.decay.schedule.values()][-1]
-        if parse_duration(coarsest).longest >= least:
-            return coarsest
-    return next((step for step in _STEPS if parse_duration(step).longest >= least), _STEPS[-1])
+    return fitting_step(info, Range(start, end), zone, now, since=start, most=ROWS - 1)

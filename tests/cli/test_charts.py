@@ -48,7 +48,7 @@ def test_the_two_hours_of_a_clock_change_have_their_own_labels(cli, shop):
 
 
 def test_a_step_is_chosen_that_fits_the_events_and_their_decay(cli, shop):
-    assert len(cli("chart", "orders", "--json").json["points"]) == 9
+    assert len(cli("chart", "orders", "--json").json["points"]) == 17
     shop.set_decay("orders", {"7d": "day"})
     shop.decay()
 

@@ -9,11 +9,11 @@ from dulynoted.core.ranges import Range, parse_range
 from dulynoted.core.steps import parse_step
 from dulynoted.core.times import DAY, EARLIEST, LATEST, MINUTE, SECOND, Zone, parse_time, parse_zone
 from dulynoted.features.events.inventory import MetricInfo
+from dulynoted.features.events.timeframes import fitting_step, period_before
 from dulynoted.web.api.events import METRIC
 from dulynoted.web.endpoints import Endpoints
 from dulynoted.web.paging import PAGE, page_of
 from dulynoted.web.parameters import RANGE, Ask, Parameter
-from dulynoted.web.timeframes import fitting_step, period_before
 
 api = Endpoints()
 
