@@ -7,8 +7,8 @@ from typing import Any, Literal
 import click
 
 from dulynoted import DulyNoted
-from dulynoted.cli.options import filter_options, json_option, pass_client
-from dulynoted.cli.output import print_json, printable, progress_bar
+from dulynoted.cli.options import filter_options, json_option, note_unknown_fields, pass_client
+from dulynoted.cli.output import note, print_json, printable, progress_bar
 
 
 class _Terminal:
@@ -37,6 +37,8 @@ def export_command(
     filters: dict[str, Any],
 ) -> None:
     """Write a METRIC's events, or with none, an archive of everything."""
+    if metric is not None:
+        note_unknown_fields(dn, metric, [], filters)
     if output == "-" and sys.stdout.isatty():
         if metric is None:
             raise click.UsageError("an archive is not for a terminal. Pass --output FILE.")
@@ -47,10 +49,9 @@ def export_command(
         with progress_bar("Exporting") as progress:
             report = dn.export(output, metric, format=format, progress=progress, **filters)
     if metric is not None and report.decayed:
-        click.echo(
-            f"dulynoted: up to {report.decayed:,} more events have decayed into buckets, which "
-            "only an archive holds.",
-            err=True,
+        note(
+            f"up to {report.decayed:,} more events have decayed into buckets, which only an "
+            "archive holds."
         )
     if output != "-":
         events = report.events + (report.decayed if metric is None else 0)
@@ -63,7 +64,10 @@ def export_command(
 @json_option
 @pass_client
 def restore_command(dn: DulyNoted, archive: str, dry_run: bool, as_json: bool) -> None:
-    """Add whatever the store lacks of an ARCHIVE (- for standard input)."""
+    """Add whatever the store lacks of an ARCHIVE.
+
+    With -, it reads standard input.
+    """
     with progress_bar("Restoring") as progress:
         source = sys.stdin.buffer if archive == "-" else archive
         report = dn.restore(source, dry_run=dry_run, progress=progress)

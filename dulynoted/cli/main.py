@@ -3,14 +3,16 @@
 import importlib
 import io
 import logging
-import os
 import sys
+from typing import Any
 
 import click
 
 from dulynoted import DulyNotedError
 from dulynoted.cli.options import Settings
-from dulynoted.cli.output import note
+from dulynoted.cli.output import explained, note
+from dulynoted.core.errors import shown
+from dulynoted.core.names import nearest_hint
 
 # Each verb's module, which is imported only when that verb runs.
 _VERBS = {
@@ -40,6 +42,12 @@ _VERBS = {
 class _Verbs(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_VERBS)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in _VERBS and not ctx.resilient_parsing:
+            hint = nearest_hint(args[0], _VERBS) or " --help lists them."
+            raise click.UsageError(f"{shown(args[0])} is not a verb.{hint}")
+        return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _VERBS:
@@ -72,16 +80,16 @@ def main(arguments: list[str] | None = None) -> None:
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(error.exit_code)
+    except click.NoSuchOption as error:
+        is_early = error.option_name in ("--redis", "--namespace", "--tz")
+        misplaced = f"{error.option_name} goes before the verb."
+        _fail(misplaced if is_early else error.format_message(), error.exit_code)
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except click.Abort:
         _fail("interrupted.", 130)
-    except BrokenPipeError:
-        # Python flushes standard output once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
     except (DulyNotedError, OSError) as error:
-        _fail(" ".join([str(error), *getattr(error, "__notes__", [])]), 1)
+        _fail(explained(error), 1)
 
 
 def _fail(message: str, status: int) -> None:

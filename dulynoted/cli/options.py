@@ -79,11 +79,11 @@ def filter_options(verb: Verb) -> Verb:
 
 def note_unknown_fields(
     dn: DulyNoted, metric: str, fields: Iterable[str | None], filters: Filters
-) -> None:
-    """Point out a field that no event has had, since a misspelt one reads as missing."""
-    if named := [name for name in [*fields, *filters.get("where", ())] if name is not None]:
-        known = dn.fields_for(metric)
-        for name in dict.fromkeys(named):
-            if name not in known:
-                hint = nearest_hint(name, known)
-                note(f"no event of {shown(metric)} has the field {shown(name)}.{hint}")
+) -> list[str]:
+    """Point out and return the fields that no event has had. A misspelt one reads as missing."""
+    named = [name for name in [*fields, *filters.get("where", ())] if name is not None]
+    known = dn.fields_for(metric) if named else []
+    unknown = [name for name in dict.fromkeys(named) if name not in known]
+    for name in unknown:
+        note(f"no event of {shown(metric)} has the field {shown(name)}.{nearest_hint(name, known)}")
+    return unknown

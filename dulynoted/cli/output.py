@@ -102,6 +102,11 @@ def print_data(text: str) -> None:
     click.echo(text, nl=False, color=True)
 
 
+def explained(error: Exception) -> str:
+    """Return an error's message, and its notes."""
+    return " ".join([str(error), *getattr(error, "__notes__", [])])
+
+
 def note(message: str) -> None:
     """Say something on standard error, in one line."""
     click.echo(f"dulynoted: {printable(' '.join(message.split()))}", file=sys.stderr)

@@ -1,6 +1,8 @@
 """`dulynoted queries`: standing SQL queries."""
 
 import pkgutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
@@ -10,7 +12,7 @@ import click
 
 from dulynoted import DulyNoted
 from dulynoted.cli.options import json_option, pass_client
-from dulynoted.cli.output import print_json, print_table, printable
+from dulynoted.cli.output import json_text, note, print_json, print_table, printable
 from dulynoted.core.errors import shown
 from dulynoted.features.queries.definitions import KEEP, TIME_LIMIT
 from dulynoted.features.queries.output import Output
@@ -88,7 +90,9 @@ def see(dn: DulyNoted, name: str, as_json: bool) -> None:
 @pass_client
 def fetch(dn: DulyNoted, name: str, as_json: bool) -> None:
     """Print a query's waiting rows, and remove them."""
-    (print_json if as_json else _print_output)(dn.queries.fetch(name))
+    output = dn.queries.fetch(name)
+    with _never_losing(output):
+        (print_json if as_json else _print_output)(output)
 
 
 @queries_command.command("sweep")
@@ -98,11 +102,23 @@ def fetch(dn: DulyNoted, name: str, as_json: bool) -> None:
 def sweep(dn: DulyNoted, group: str | None, as_json: bool) -> None:
     """Fetch from every query in GROUP, or from those with no group."""
     outputs = dn.queries.sweep(group)
-    if as_json:
-        print_json(outputs)
-        return
-    for name, output in outputs.items():
-        _print_output(output, query=name)
+    with _never_losing(outputs):
+        if as_json:
+            print_json(outputs)
+            return
+        for name, output in outputs.items():
+            _print_output(output, query=name)
+
+
+@contextmanager
+def _never_losing(taken: object) -> Iterator[None]:
+    """Rows are removed first, so that each goes to one caller. Printing them may then fail."""
+    try:
+        yield
+    except OSError:
+        note("the rows were removed but could not be written, so here they are:")
+        click.echo(json_text(taken), err=True)
+        raise
 
 
 def _print_output(output: Output, **source: str) -> None:
@@ -115,7 +131,7 @@ def _print_output(output: Output, **source: str) -> None:
 @click.argument("path", type=_FILE, required=False)
 @pass_client
 def dump(dn: DulyNoted, path: Path | None) -> None:
-    """Write the settings, target metrics and queries to PATH as JSON, or print them."""
+    """Write the queries and their settings to PATH, or print them."""
     if path in (None, Path("-")):
         print_json(dn.queries.dump())
     else:

@@ -95,6 +95,8 @@ def top_command(
     )
     if as_json:
         print_json(_grouped_json(islice(counts.items(), limit), [field or "context"], "count"))
+    elif field is None and not counts:
+        note("there are no contexts to rank. To rank a field's values, name it: top METRIC FIELD.")
     else:
         print_ranking(field or "context", counts, limit)
 

@@ -9,7 +9,14 @@ import click
 import msgspec
 
 from dulynoted import DulyNoted, MetricInfo
-from dulynoted.cli.options import Filters, filter_options, json_option, open_client, pass_client
+from dulynoted.cli.options import (
+    Filters,
+    filter_options,
+    json_option,
+    note_unknown_fields,
+    open_client,
+    pass_client,
+)
 from dulynoted.cli.output import (
     byte_size,
     counted,
@@ -19,6 +26,7 @@ from dulynoted.cli.output import (
     printable,
     progress_bar,
 )
+from dulynoted.core.durations import parse_duration
 from dulynoted.core.errors import shown
 
 
@@ -35,6 +43,12 @@ def delete_command(
     """Erase the matching events for good."""
     if bool(filters) == everything:
         raise click.UsageError("delete needs either a filter, such as --for, or --everything.")
+    for field in note_unknown_fields(dn, metric, [], filters):
+        if dn.count(metric, **filters):
+            raise click.UsageError(
+                f"nothing was deleted, since every event passes that test of {shown(field)}. "
+                "Mend it or leave it out."
+            )
     if dry_run:
         click.echo(f"Would delete {counted(dn.count(metric, **filters), 'event')}.")
         return
@@ -72,6 +86,8 @@ def policy_command(
     if not decay and (keep_field or keep_depth is not None):
         raise click.UsageError("--keep-field and --keep-depth go with --decay.")
     schedule = dict(map(_tier, decay))
+    if expire is not None:
+        parse_duration(expire, "--expire")  # so that a mistake in it leaves decay unset too
     dn = open_client(tz=tz, strict=False)  # a policy may come before the first event
     if decay or no_decay:
         dn.set_decay(

@@ -13,7 +13,7 @@ import click
 
 from dulynoted import DulyNoted, DulyNotedError
 from dulynoted.cli.options import json_option, pass_client
-from dulynoted.cli.output import cell, print_json, print_table, printable
+from dulynoted.cli.output import cell, note, print_json, print_table, printable
 from dulynoted.cli.serving import address_options
 from dulynoted.cli.stream_inputs import Stopping, from_pipe, from_zeromq
 from dulynoted.core.errors import InvalidOptions, shown
@@ -145,7 +145,7 @@ def stream_command(
                 tally.push(stream, parsed)
     _print_values(stream, as_json=as_json)
     if tally.bad:
-        _warn(f"bad records: {tally.bad:,} skipped, {tally.counted:,} others counted.")
+        note(f"bad records: {tally.bad:,} skipped, {tally.counted:,} others counted.")
     return 1 if tally.bad else 0
 
 
@@ -230,11 +230,7 @@ class _Tally:
             if self.bad <= _REPORTED_AT_ONCE or time.monotonic() - self._reported_at >= 1:
                 self._reported_at = time.monotonic()
                 total = f" ({self.bad:,} bad so far)" if self.bad > _REPORTED_AT_ONCE else ""
-                _warn(f"{self._unit} {number}: {fault}{total}")
-
-
-def _warn(message: str) -> None:
-    click.echo(f"dulynoted: {printable(message)}", err=True)
+                note(f"{self._unit} {number}: {fault}{total}")
 
 
 def _print_names(names: list[str], *, as_json: bool) -> None:
@@ -259,4 +255,4 @@ def _print_values(stream: Stream, *, as_json: bool) -> None:
     for name, value in values.items():
         if isinstance(value, Partial):
             low = f" Its counts may be up to {value.error:,} too low." if value.error else ""
-            _warn(f"{shown(name)} has reached its limit, and has let some values go.{low}")
+            note(f"{shown(name)} has reached its limit, and has let some values go.{low}")

@@ -14,6 +14,8 @@ Compiler = Callable[[str], str | Pattern]
 """Prepares a regular expression. `str` leaves that to Python's own engine."""
 
 _CLAUSE = re.compile(r'("(?:[^"\\]|\\.)*"|[^=!<>~]+) *(==|!=|>=|<=|[=<>~])(.*)', re.DOTALL)
+# Other languages' operators, and an order with no value. Each would quietly match the wrong thing.
+_SLIP = re.compile(r"<>.*|=[<>] *-?\d.*|=~.*|===.*|[<>]=? *", re.DOTALL)
 _ORDERINGS = {">": predicates.gt, ">=": predicates.gte, "<": predicates.lt, "<=": predicates.lte}
 
 
@@ -76,10 +78,12 @@ def parse_where(clauses: Iterable[str], compile: Compiler = str) -> dict[str, Pr
     """
     where: dict[str, Predicate] = {}
     for clause in clauses:
-        if not (parts := _CLAUSE.fullmatch(clause)):
+        parts = _CLAUSE.fullmatch(clause)
+        if not parts or _SLIP.fullmatch(clause, parts.start(2)):
             raise InvalidOptions(
                 f"{shown(clause)} is not a condition. Write a field, one of = != > >= < <= ~, "
-                "and a value, such as status=200."
+                "and a value, such as status=200. A value that starts with such a sign goes in "
+                "double quotes."
             )
         field = str(parse_value(parts[1])) if parts[1].startswith('"') else parts[1].strip()
         test = parse_condition(parts[2], parts[3].strip(), compile)

@@ -149,3 +149,29 @@ def test_bad_input_gives_one_line(cli, line, message):
     assert status != 0
     assert (out, err.count("\n")) == ("", 1)
     assert message in err
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("cuont orders", "Did you mean 'count'?"),
+        ("count orders --namespace x", "--namespace goes before the verb."),
+        ("chart orders --top 2", "--top goes with --by."),
+        ("top orders --for fr", "top METRIC FIELD"),
+        ("export orders --where statsu=paid", "Did you mean 'status'?"),
+        *(
+            (f"count orders --where {test}", "is not a condition")
+            for test in ["total<>10", "total=>10", "total>", "status=~pa"]
+        ),
+    ],
+)
+def test_a_slip_is_pointed_out(cli, shop, line, said):
+    assert said in cli(*line.split()).err
+
+
+def test_a_value_may_look_like_an_operator(cli, shop):
+    shop.track("orders", meta={"status": "<b>"})
+    shop.track("orders", meta={"status": ">5"})
+
+    for test in ("status=<b>", 'status=">5"'):
+        assert cli("count", "orders", "--where", test).json == 1

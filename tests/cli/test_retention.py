@@ -50,3 +50,16 @@ def test_a_dry_run_shows_what_decay_then_does(cli, shop):
     done = cli("decay", "--json").json["orders"]
     assert (done["folded"], done["dropped_fields"]) == (4, ["total", "user"])
     assert shop.describe("orders").decayed_until is not None
+
+
+def test_a_misspelt_field_deletes_nothing(cli, shop):
+    result = cli("delete", "orders", "--where", "statsu!=paid")
+
+    assert (result.status, "Did you mean 'status'?" in result.err) == (2, True)
+    assert cli("delete", "orders", "--where", "visitor=7")[:2] == (0, "Deleted 0 events.\n")
+    assert shop.count("orders") == 4
+
+
+def test_a_mistaken_policy_is_not_half_set(cli, shop):
+    assert cli("policy", "orders", "--decay", "7d=hour", "--expire", "soon").status == 1
+    assert shop.describe("orders").decay is None

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -167,3 +168,17 @@ def test_the_worker_outlasts_a_restart_of_redis(capsys):
             cli("track", "hits", "id=2")
 
             assert json.loads(process.stdout.readline())["row"] == {"id": 2}
+
+
+@pytest.mark.parametrize("arguments", [["fetch", "q"], ["sweep"]])
+def test_rows_that_cannot_be_written_go_to_standard_error(cli, past, arguments):
+    past.queries.add("q", IDS)
+    past.track("hits", meta={"id": 7})
+    cli("queries", "run", "--once")
+    gone, pipe = os.pipe()
+    os.close(gone)
+
+    with os.fdopen(pipe, "wb") as out:
+        done = subprocess.run(cli.argv("queries", *arguments), stdout=out, stderr=subprocess.PIPE)
+
+    assert (done.returncode, b'{"id": 7}' in done.stderr) == (1, True)
