@@ -10,7 +10,7 @@ import click
 
 from dulynoted import DulyNoted, InvalidOptions, InvalidValue
 from dulynoted.cli.options import chosen_zone, open_client
-from dulynoted.cli.output import counted, note, printable, progress_bar
+from dulynoted.cli.output import counted, explained, note, printable, progress_bar
 from dulynoted.core.errors import shown
 from dulynoted.features.importing.importer import ImportReport, import_rows
 from dulynoted.formats.readers.base import ReadOptions
@@ -31,9 +31,16 @@ def _delimiter(_context: object, _parameter: object, text: str | None) -> str | 
 @click.command()
 @click.argument("metric")
 @click.argument("files", nargs=-1, type=click.Path(exists=True, dir_okay=False, allow_dash=True))
-@click.option("--time", metavar="FIELD", help="The field that holds the time. Dots reach inside.")
+@click.option(
+    "--time",
+    multiple=True,
+    metavar="FIELD",
+    help="What holds the time; dots reach inside. Give it twice for a date and a time of day.",
+)
 @click.option("--now", "timeless", is_flag=True, help="Date every event now.")
-@click.option("--for", "contexts", multiple=True, metavar="FIELD", help="Repeat it to nest.")
+@click.option(
+    "--for", "contexts", multiple=True, metavar="FIELD", help="The context. Repeat it to nest."
+)
 @click.option("--tz", metavar="ZONE", help="The zone of times that give no offset.")
 @click.option("--day-first/--month-first", default=None, help="How to read 03/04/2025.")
 @click.option("--time-format", metavar="CODES", help="strptime's codes, epoch, epoch-ms or excel.")
@@ -41,7 +48,9 @@ def _delimiter(_context: object, _parameter: object, text: str | None) -> str | 
 @click.option("--encoding", default="utf-8", metavar="NAME", help="Default: utf-8.")
 @click.option("--delimiter", callback=_delimiter, metavar="CHAR", help="What separates cells.")
 @click.option("--header-line", type=click.IntRange(1), metavar="N", help="Where the header is.")
-@click.option("--decimal", type=click.Choice(list(_MARKS)), metavar="point|comma", help="The mark.")
+@click.option(
+    "--decimal", type=click.Choice(list(_MARKS)), metavar="point|comma", help="The decimal mark."
+)
 @click.option("--text", "texts", multiple=True, metavar="COLUMN", help="Keep it as text.")
 @click.option("--number", "numbers", multiple=True, metavar="COLUMN", help="Read it as numbers.")
 @click.option("--skip-bad", is_flag=True, help="Report bad rows, but give them up and succeed.")
@@ -56,8 +65,10 @@ def import_command(
     """
     if not files and sys.stdin.isatty():
         raise click.UsageError("name a file to import, or pipe one in.")
-    if given["timeless"] and given["time"] is not None:
+    if given["timeless"] and given["time"]:
         raise click.UsageError("choose one of --time and --now.")
+    if len(given["time"]) > 2:
+        raise click.UsageError("--time names one field, or two: a date and a time of day.")
     given["decimal"] = _MARKS.get(given["decimal"])
     dn, options = open_client(tz=tz), ReadOptions(chosen_zone(tz), **given)
     gc.set_threshold(100_000)  # rows make no cycles, so frequent searches for them are wasted
@@ -67,7 +78,7 @@ def import_command(
         try:
             report = _import(dn, metric, path, name, options, again=again, skip_bad=skip_bad)
         except (InvalidValue, InvalidOptions) as error:
-            note(" ".join([f"{name}: {error}", *getattr(error, "__notes__", [])]))
+            note(f"{name}: {explained(error)}")
             return 1
         click.echo(printable(f"{name}: {_summary(report, metric, skip_bad)}"))
         if report.bad and not skip_bad:

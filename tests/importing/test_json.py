@@ -71,3 +71,16 @@ def test_an_export_comes_back(cli, store, tmp_path, ending):
 
     assert cli("import", "m", path).status == 0
     assert [e[1:] for e in store.events("m")] == [e[1:] for e in store.events("original")]
+
+
+def test_a_nested_time_is_asked_about_before_events_are_dated_now(load, store):
+    result = load('{"event": {"created": {"$date": "2025-03-01T09:30:00Z"}}}')
+
+    assert (result.status, store.count("m")) == (1, 0)
+    assert "'event.created.$date'. Name the field with --time" in result.err
+
+
+def test_a_context_may_first_appear_late_in_the_file(read):
+    events = read('{"ts": 1740821400}\n' * 300 + '{"ts": 1740821401, "user": 7}', "--for", "user")
+
+    assert events[-1][1] == ("7",)

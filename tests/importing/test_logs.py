@@ -72,3 +72,39 @@ def test_standard_input(cli, store, pack):
     assert cli.process("import", "m", stdin=content).status == 0
     assert "nothing was added" in cli.process("import", "m", "-", stdin=content).out
     assert store.count("m") == 3000
+
+
+@pytest.mark.parametrize(
+    ("start", "fields"),
+    [
+        ("2001:db8::1", {"ip": "2001:db8::1"}),
+        ("shop.example:443 198.18.0.1", {"host": "shop.example:443"}),
+        ("shop.example ::1", {"host": "shop.example", "ip": "::1"}),
+        ("198.18.0.1, 10.0.0.1, 10.0.0.2", {}),
+    ],
+)
+def test_a_site_or_proxies_may_stand_beside_the_address(read, start, fields):
+    line = start + ' - - [17/May/2015:12:05:03 +0200] "GET / HTTP/1.1" 200 -'
+
+    assert read(line) == [("2015-05-17T10:05:03+00:00", (), BASE | fields)]
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ('127.0.0.1 - - [10/Oct/2024 13:55:36] "GET / HTTP/1.1" 200 -', "combined log format"),
+        ("Oct 10 13:55:36 box sshd[1]: hello", "does not look like the names of columns"),
+    ],
+)
+def test_a_log_of_another_kind_is_not_taken_for_a_table(load, store, line, complaint):
+    result = load(f"{line}\n{line}\n")
+
+    assert (result.status, store.count("m")) == (1, 0)
+    assert complaint in result.err
+
+
+def test_a_table_may_quote_a_log(read):
+    line = '::1 - - [17/May/2015:12:05:03 +0200] "GET /" 200 -'
+    quoted = line.replace('"', '""')
+
+    assert read(f'ts,line\n2025-03-01,"{quoted}"\n')[0][2] == {"line": line}

@@ -163,3 +163,27 @@ def test_an_index_needs_no_heading(read):
 def test_no_rows(load, store, content):
     assert "there are no rows" in load(content).out
     assert store.metrics() == []
+
+
+@pytest.mark.parametrize(
+    ("header", "options"),
+    [("Order Date;Order Time", []), ("Datum;Uhrzeit", ["--time", "datum", "--time", "uhrzeit"])],
+)
+def test_a_time_of_day_completes_its_date(read, header, options):
+    assert read(f"{header};n\n13.03.2025;09:30;1\n", *options) == [
+        ("2025-03-13T09:30:00+00:00", (), {"n": 1})
+    ]
+
+
+def test_a_time_of_day_that_may_be_something_else_is_pointed_out(load, store):
+    result = load("date,lap\n2025-03-13,03:25\n")
+
+    assert "If 'lap' is their time of day" in result.err
+    assert store.query("m") == [{"lap": "03:25"}]
+
+
+def test_a_column_of_times_is_still_that_when_many_are_bad(load, store):
+    result = load("created_at,n\n2025-03-13,1\nunknown,2\n")
+
+    assert (result.status, "line 3" in result.err) == (1, True)
+    assert [event.time.year for event in store.events("m")] == [2025]

@@ -98,3 +98,9 @@ def test_a_described_format():
     assert read("45720", time_format="epoch-ms").timestamp() == 45.72
     with pytest.raises(InvalidOptions, match="with a year"):
         check_time_format("%d.%m")
+
+
+@pytest.mark.parametrize("text", ["202503", "250304"])
+def test_a_short_date_is_not_taken_for_seconds_in_1970(text):
+    with pytest.raises(InvalidValue, match="--time-format"):
+        read(text)

@@ -23,7 +23,7 @@ class ReadOptions:
     zone: Zone = field(default_factory=Zone)
     format: str | None = None
     encoding: str = "utf-8"
-    time: str | None = None
+    time: Sequence[str] = ()  # a field, or two for a date and a time of day
     timeless: bool = False
     time_format: str | None = None
     day_first: bool | None = None

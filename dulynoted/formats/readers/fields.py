@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
@@ -12,11 +14,15 @@ from dulynoted.formats.readers.times import TimeReader, is_date
 
 Path = tuple[str, ...]
 """The keys that lead to a value, through nested objects."""
+Columns = dict[Path, list[Any]]
+
+_SEARCHED_DEPTH = 3  # objects within objects, in which a time is looked for
+_SUGGESTED = 1000  # names, among which a misspelt one is sought
 
 TIME_NAMES = ("generated_at", "timestamp", "@timestamp", "time", "datetime", "date", "ts")
 _TIME_LIKE = re.compile(r"(?i:day|when|.*(?:[_ ](?:at|on)|date|time|timestamp))|.*[a-z]At")
-_TIME_OF_DAY = re.compile(r"\d\d?:\d\d.{0,30}")
-_SMALL = re.compile(r"-?\d{0,7}([.,]\d+)?")
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d.{0,30}").fullmatch
+_SMALL = re.compile(r"-?\d{0,7}([.,]\d+)?").fullmatch
 _EPOCH = re.compile(r"\d{9,19}(\.\d+)?")
 _EPOCH_OR_SERIAL = re.compile(r"\d{5,19}([.,]\d+)?")
 
@@ -31,25 +37,45 @@ class Shape:
         records: Callable[[], Iterable[tuple[int, Record]]],
         spell: Callable[[str], str] = str,
     ) -> None:
-        self.contexts = [_find(spell(name), sample, "--for") for name in options.contexts]
-        self.time: list[Path] = []  # two, for a date and a time of day
-        if options.time is not None:
-            self.time = [_find(spell(options.time), sample, "--time")]
-        elif not options.timeless:
-            self.time = [(name,) for name in _time_fields(sample)]
-        if len(self.time) == 1 and self.time[0][0].lower() == "date":
-            self.time += [(name,) for name in _times_of_day(sample)]
-        self.notes = []
+        def find(name: str, flag: str) -> Path:
+            return _find(spell(name), flag, chain(sample, map(itemgetter(1), records())))
+
+        self.contexts = [find(name, "--for") for name in options.contexts]
+        self.time = [find(name, "--time") for name in options.time]
+        self.notes: list[str] = []
+        columns = _columns(sample)
         if sample and not (self.time or options.timeless):
-            self.notes.append("no field holds a time, so events are dated now. --time names one.")
-        elif self.time and options.time is None and self.time[0][0].lower() not in TIME_NAMES:
-            self.notes.append(f"times come from {shown(self.time[0][0])}. --time names another.")
+            self._choose_time(columns)
+        if len(self.time) == 1:
+            self._join_time_of_day(columns)
 
         def column() -> Iterator[tuple[int, object]]:
             return ((line, value_at(record, self.time[0])) for line, record in records())
 
         self._unpack = unpacker_for(sample)
         self._times = TimeReader(options, column)
+
+    def _choose_time(self, columns: Columns) -> None:
+        if (path := _time_field(columns)) is None:
+            self.notes.append("no field holds a time, so events are dated now. --time names one.")
+            return
+        self.time = [path]
+        if path[0].lower() not in TIME_NAMES:
+            self.notes.append(f"times come from {_named(path)}. --time names another.")
+
+    def _join_time_of_day(self, columns: Columns) -> None:
+        """Complete `date` with `time`, `order_date` with `order_time`, and so on."""
+        (date,) = self.time
+        if not _mostly(columns.get(date, []), lambda text: ":" not in text and _is_day(text)):
+            return
+        clocks = [path for path, values in columns.items() if _mostly(values, _TIME_OF_DAY)]
+        partner = ".".join(date).lower().replace("date", "time")
+        self.time += [path for path in clocks if ".".join(path).lower() == partner][:1]
+        if clocks and len(self.time) == 1:
+            self.notes.append(
+                f"events are dated at midnight. If {_named(clocks[0])} is their time of day, "
+                "give --time twice: the date, and then that."
+            )
 
     def event(self, record: Record) -> dict[str, Any]:
         """Return the event. *record* becomes its meta, less the time."""
@@ -73,10 +99,14 @@ def value_at(record: Any, path: Path) -> Any:
     return record
 
 
+def _named(path: Path) -> str:
+    return shown(".".join(path))
+
+
 def _take(record: Record, path: Path) -> Any:
     value = record.pop(path[0], None) if len(path) == 1 else value_at(record, path)
     if value is None or value == "":
-        raise InvalidValue(f"the time, {shown('.'.join(path))}, is missing.")
+        raise InvalidValue(f"the time, {_named(path)}, is missing.")
     return value
 
 
@@ -100,12 +130,18 @@ def require_fields(names: Iterable[str], known: Collection[str], flag: str) -> N
             raise InvalidOptions(f"{flag} names {shown(name)}, which the file does not have.{hint}")
 
 
-def _find(name: str, sample: list[Record], flag: str) -> Path:
+def _find(name: str, flag: str, records: Iterable[Record]) -> Path:
     """Return the path that *name* spells: a key as it is, or keys joined by dots."""
-    known = {".".join(path): path for record in sample for path in _paths(record, name)}
-    if sample:
+    known: dict[str, Path] = {}
+    for record in records:
+        paths = {".".join(path): path for path in _paths(record, name)}
+        if name in paths:
+            return paths[name]
+        if len(known) < _SUGGESTED:
+            known |= paths
+    if known:
         require_fields([name], known, flag)
-    return known.get(name, (name,))
+    return (name,)
 
 
 def _paths(record: Record, name: str) -> Iterator[Path]:
@@ -116,12 +152,15 @@ def _paths(record: Record, name: str) -> Iterator[Path]:
         yield (key,)
 
 
-def _columns(sample: list[Record]) -> dict[str, list[Any]]:
-    columns: dict[str, list[Any]] = {}
-    for record in sample:
+def _columns(sample: list[Record]) -> Columns:
+    columns: Columns = {}
+    objects: list[tuple[Path, Record]] = [((), record) for record in sample]
+    for above, record in objects:
         for name, value in record.items():
             if isinstance(value, (str, int, float)) and value != "":
-                columns.setdefault(name, []).append(value)
+                columns.setdefault((*above, name), []).append(value)
+            elif isinstance(value, dict) and len(above) < _SEARCHED_DEPTH:
+                objects.append(((*above, name), value))
     return columns
 
 
@@ -129,33 +168,34 @@ def _mostly(values: list[Any], test: Callable[[str], object]) -> bool:
     return 2 * sum(bool(test(str(value))) for value in values[:20]) > len(values[:20])
 
 
-def _times_of_day(sample: list[Record]) -> list[str]:
-    named = ((name, values) for name, values in _columns(sample).items() if name.lower() == "time")
-    return [name for name, values in named if _mostly(values, _TIME_OF_DAY.fullmatch)][:1]
+def _is_day(text: str) -> bool:
+    return is_date(text) or (len(text) == len("20250304") and text.isdecimal())
 
 
-def _time_fields(sample: list[Record]) -> list[str]:
+def _time_field(columns: Columns) -> Path | None:
     """Return the one field that holds the time, if any does."""
-    columns, of_day = _columns(sample), _times_of_day(sample)
+    outer = {path: values for path, values in columns.items() if len(path) == 1}
     for usual in TIME_NAMES:
-        for name, values in columns.items():
+        for path, values in outer.items():
             # A `time` of 0.25 is how long something took.
-            is_other = usual == "time" and (name in of_day or _mostly(values, _SMALL.fullmatch))
-            if name.lower() == usual and not is_other:
-                return [name]
-    likely = [name for name, values in columns.items() if _may_hold_times(name, values)]
-    if len(likely) == 1 and _TIME_LIKE.fullmatch(likely[0]):
-        return likely
+            is_other = usual == "time" and _mostly(values, lambda t: _TIME_OF_DAY(t) or _SMALL(t))
+            if path[0].lower() == usual and not is_other:
+                return path
+    likely = [path for path, values in columns.items() if _may_hold_times(path[-1], values)]
+    chosen = [path for path in likely if path in outer]
+    if len(chosen) == 1 and _TIME_LIKE.fullmatch(chosen[0][0]):
+        return chosen[0]
     if likely:
         raise InvalidOptions(
-            f"the events' time may be in {' or '.join(map(shown, likely[:10]))}. "
+            f"the events' time may be in {' or '.join(map(_named, likely[:10]))}. "
             "Name the field with --time, or pass --now to date them now."
         )
-    return []
+    return None
 
 
 def _may_hold_times(name: str, values: list[Any]) -> bool:
-    if not _TIME_LIKE.fullmatch(name):
+    if not (_TIME_LIKE.fullmatch(name) or name.lower() in TIME_NAMES):
         return _mostly(values, is_date)
     number = _EPOCH if name.lower().endswith("time") else _EPOCH_OR_SERIAL
-    return _mostly(values, lambda text: is_date(text) or number.fullmatch(text))
+    # With such a name, one date is enough: the others are then bad rows, not events of today.
+    return any(map(is_date, values[:20])) or _mostly(values, number.fullmatch)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dulynoted.formats.readers.base import Reader, ReadOptions
 from dulynoted.formats.readers.documents import JsonLinesReader, JsonReader
-from dulynoted.formats.readers.logs import LogReader, log_line
+from dulynoted.formats.readers.logs import LogReader
 from dulynoted.formats.readers.sources import Source
 from dulynoted.formats.readers.tables import TableReader
 from dulynoted.formats.readers.times import check_time_format
@@ -20,6 +20,8 @@ READERS: dict[str, type[Reader]] = {
 
 _ARRAY = re.compile(r"\[\s*[\[\]{]")
 _OBJECT = re.compile(r'\{\s*(".*)?\}\s*')
+# Any access log, so that one in a layout of its own is not taken for a table.
+_REQUEST = re.compile(r'[^"{\t;|]*(?:"" )?\[\d\d/\w{3}/\d{4}[^]]{0,40}\] "')
 _ENDING = re.compile(r"\.(log|csv|tsv|jsonl?)(?:[.-]\d+)?(?:\.gz)?$")
 
 
@@ -36,7 +38,7 @@ def _format(source: Source, encoding: str) -> str:
     lines = start.split("\n", 20)[:20]
     if _ARRAY.match(start):
         return "json"
-    if any(map(log_line, lines)):
+    if any(map(_REQUEST.match, lines)):
         return "log"
     if any(map(_OBJECT.fullmatch, lines)):
         return "jsonl"

@@ -122,10 +122,10 @@ def _agreement(rows: _Rows) -> int:
 
 def _header(rows: _Rows, options: ReadOptions) -> tuple[int, list[str]]:
     """Return the row that names the time, or else the first that is about as full as the data."""
-    given = options.time and column_name(options.time)
+    given = set(map(column_name, options.time))
     for (line, cells), (_, below) in pairwise(rows):
         for name, cell in zip(map(column_name, cells), below, strict=False):
-            is_time = name == given or (name in TIME_NAMES and is_date(cell))
+            is_time = name in given or (name in TIME_NAMES and is_date(cell))
             if is_time and not _is_data(cells):
                 return line, cells
     filled = Counter(_filled(cells) for _, cells in rows)
@@ -138,4 +138,6 @@ def _filled(cells: list[str]) -> int:
 
 
 def _is_data(cells: list[str]) -> bool:
+    if len(cells) == 1 and re.search(r"\d:\d\d:\d\d", cells[0]):  # a line of some program's log
+        return True
     return any(map(is_date, cells)) or all(re.fullmatch(r"[-\d.,]*", cell) for cell in cells)

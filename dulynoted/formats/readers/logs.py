@@ -11,7 +11,7 @@ from dulynoted.formats.readers.fields import context_of, require_fields
 from dulynoted.formats.readers.sources import Source
 from dulynoted.formats.readers.times import TimeReader
 
-FIELDS = ("ip", "method", "path", "status", "bytes", "referrer", "agent")
+FIELDS = ("ip", "method", "path", "status", "bytes", "referrer", "agent", "host")
 
 # Servers cut long lines, so the last quote may be absent.
 _LAYOUT = (
@@ -20,7 +20,9 @@ _LAYOUT = (
     r'"(TEXT)" (\d{3}) (\d{1,18}|-)(?: "(TEXT)(?:" "(TEXT))?|$| )'
 )
 _plain_line = re.compile(_LAYOUT.replace("TEXT", r'[^"]*+'), re.ASCII).match
-log_line = re.compile(_LAYOUT.replace("TEXT", r'(?:[^"\\]++|\\.?)*+'), re.ASCII).match
+_escaped_line = re.compile(_LAYOUT.replace("TEXT", r'(?:[^"\\]++|\\.?)*+'), re.ASCII).match
+# Apache's vhost_combined starts with the site, and X-Forwarded-For lists proxies after the client.
+_CROWDED = re.compile(r"(?:(?P<host>[^ ,]++) )?(?P<ip>[\da-f.:]{3,45}+)(?:, [^ ,]++)*+(?= )")
 _ESCAPE = re.compile(r'\\(["\\])')
 _ABSENT = frozenset({None, "", "-"})
 
@@ -42,7 +44,9 @@ class LogReader(Reader):
     def event(self, row: Row) -> dict[str, Any]:
         line = row[1]
         has_escapes = "\\" in line
-        match = (log_line if has_escapes else _plain_line)(line)
+        match, host = (_escaped_line if has_escapes else _plain_line)(line), None
+        if not match and (start := _CROWDED.match(line)):
+            match, host = _escaped_line(start["ip"] + line[start.end() :]), start["host"]
         if not match:
             raise InvalidValue(f"{shown(line)} is not in the common or combined log format.")
         parts: Any = match.groups()
@@ -60,6 +64,8 @@ class LogReader(Reader):
             meta["referrer"] = referrer
         if agent not in _ABSENT:
             meta["agent"] = agent
+        if host:
+            meta["host"] = host
         event = {"generated_at": _minute(minute, offset) + int(second), "meta": meta}
         if self._paths:
             event["for_"] = context_of(meta, self._paths)

@@ -66,7 +66,7 @@ class Source:
             near = getattr(error, "object", b"")[max(0, at - 20) : at + 10]
             raise InvalidValue(
                 f"the text is not {encoding}, near {shown(near)}. Name its encoding with "
-                "--encoding, such as cp1252 or utf-16."
+                "--encoding, such as cp1252 or utf-16. A workbook must be saved as CSV first."
             ) from None
 
     def lines(self, encoding: str, errors: str = "strict") -> Iterator[tuple[int, list[str]]]:

@@ -170,10 +170,10 @@ def _year(digits: str) -> int:
 
 def _from_epoch(text: str) -> datetime:
     number = Decimal(text.replace(",", "."))
-    if 1900 <= number <= 2100 or 20_000 <= number < 80_000:
+    if 1900 <= number <= 2100 or 20_000 <= number < 1_000_000:
         raise InvalidValue(
-            f"{text} is more like a year or a spreadsheet's date than epoch seconds. "
-            "Pass --time-format with %Y, excel or epoch."
+            f"{text} is more like a year, a short date or a spreadsheet's than epoch seconds. "
+            "Pass --time-format with such as %Y, %Y%m, excel or epoch."
         )
     if abs(number) >= _NANOSECONDS:
         number /= 1000
