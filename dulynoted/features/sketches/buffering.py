@@ -8,7 +8,7 @@ import msgspec
 from dulynoted.core.errors import InvalidValue, NotValidMetric, StoreError
 from dulynoted.features.sketches.counting import add
 from dulynoted.features.sketches.items import Tally
-from dulynoted.features.sketches.target import Target
+from dulynoted.features.sketches.target import Subject, Target
 from dulynoted.transport.buffer import Lane
 from dulynoted.transport.calls import Op
 
@@ -20,9 +20,14 @@ class Write(msgspec.Struct, gc=False):
     tally: Tally
 
 
-def open_lane(target: Target) -> Lane:
-    target.lane = Lane(target.home, partial(_send, target))
-    return target.lane
+def defer(subject: Subject, tally: Tally) -> bool:
+    """Leave *tally* with the client's buffer, and return whether it has one."""
+    session, target, replica = subject
+    if session.buffer is None:
+        return False
+    target.lane = target.lane or Lane(target.home, partial(_send, target))
+    session.buffer.add(target.lane, Write(replica, tally))
+    return True
 
 
 def _send(target: Target, writes: list[Write]) -> Op[list[Exception]]:

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from dulynoted.features.session import Session
 from dulynoted.features.sketches import counting, managing, querying
-from dulynoted.features.sketches.buffering import Write, open_lane
+from dulynoted.features.sketches.buffering import defer
 from dulynoted.features.sketches.items import SHARED, Increments, parse_increments, parse_replica
 from dulynoted.features.sketches.managing import sketch_names
 from dulynoted.features.sketches.target import Subject, Target
@@ -45,13 +45,10 @@ class Sketch(_Handle, Blocking[Subject]):
         >>> words.incrby({"the": 3, "cat": 1}), words.incrby(["the", "hat"])
         ([3, 1], [4, 1])
         """
-        subject = self._subject
         items, tally = parse_increments(increments)
-        if buffer := subject.session.buffer:
-            target, replica = subject.target, subject.replica
-            buffer.add(target.lane or open_lane(target), Write(replica, tally))
+        if defer(self._subject, tally):
             return None
-        return self._driver.run(counting.incrby(subject, items, tally))
+        return self._driver.run(counting.incrby(self._subject, items, tally))
 
     query = blocking(querying.query)
     mquery = blocking(querying.mquery)
@@ -73,13 +70,10 @@ class AsyncSketch(_Handle, Awaitable[Subject]):
 
     async def incrby(self, increments: Increments) -> list[int] | None:
         """Add to items' counts, and return their new estimates in order: None if buffered."""
-        subject = self._subject
         items, tally = parse_increments(increments)
-        if buffer := subject.session.buffer:
-            target, replica = subject.target, subject.replica
-            buffer.add(target.lane or open_lane(target), Write(replica, tally))
+        if defer(self._subject, tally):
             return None
-        return await self._driver.run(counting.incrby(subject, items, tally))
+        return await self._driver.run(counting.incrby(self._subject, items, tally))
 
     query = awaitable(querying.query)
     mquery = awaitable(querying.mquery)
