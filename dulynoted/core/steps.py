@@ -13,7 +13,6 @@ from dulynoted.core.errors import InvalidStep, InvalidValue, shown
 from dulynoted.core.times import DAY, EARLIEST, HOUR, LATEST, MICROSECOND, SECOND, Zone
 
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
-_LONGEST = 366_000 * DAY
 _LAST_DAY = date.max.toordinal()
 
 
@@ -98,8 +97,6 @@ def parse_step(value: object, zone: Zone) -> Step:
         raise InvalidStep(str(error)) from None
     if not length.longest:
         raise InvalidStep(f"step must be longer than zero, and is {shown(value)}.")
-    if length.longest > _LONGEST:
-        raise InvalidStep(f"step is {shown(value)}, and the limit is 1,000 years.")
     # No clock has marks for "36h" or "700ms", so those count from an end too.
     on_clock = length.micros % DAY == 0 or (
         length.micros < DAY and (length.micros % SECOND == 0 or SECOND % length.micros == 0)

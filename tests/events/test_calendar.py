@@ -173,10 +173,7 @@ def test_data_points_alone_can_divide_a_single_event(dn):
         ({"last": "1h", "time_start": 0, "step": 1}, InvalidOptions),
         ({"step": "day", "stat": "sum"}, InvalidOptions),
         ({"step": "day", "stat": "median", "field": "ms"}, InvalidOptions),
-        *(
-            ({"step": step}, InvalidStep)
-            for step in (0, "0s", -5, timedelta(0), "often", "1M", "9999y")
-        ),
+        *(({"step": step}, InvalidStep) for step in (0, "0s", -5, timedelta(0), "often", "1M")),
         ({"step": relativedelta(day=31)}, InvalidStep),
     ],
 )
