@@ -56,6 +56,11 @@ class Zone:
     def local(self, instant: int) -> datetime:
         return (EPOCH + instant * MICROSECOND).astimezone(self.info)
 
+    def locals(self, instants: Iterable[int]) -> Iterator[datetime]:
+        """Yield `local` of each instant, without a call for each."""
+        moments = map(EPOCH.__add__, map(MICROSECOND.__mul__, instants))
+        return map(datetime.astimezone, moments, repeat(self.info))
+
     def fixed(self, instant: int) -> datetime:
         """Return *instant* at a fixed offset, so that a repeated hour gives distinct values."""
         local = self.local(instant)

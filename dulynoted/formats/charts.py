@@ -69,7 +69,7 @@ class Chart(Mapping[datetime, Value], Exports):
 
     def _table(self) -> Table:
         columns = [self.values()]
-        return Table(self.title, self.label, self.zone, self.estimated, self._times, columns)
+        return Table(self.title, self.label, self.zone, self.estimated, self._starts, columns)
 
     def __repr__(self) -> str:
         points = ", ".join(f"{start.isoformat()}: {value}" for start, value in self.items())

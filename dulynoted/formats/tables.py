@@ -27,7 +27,7 @@ class Table:
     label: str
     zone: Zone
     estimated: bool
-    times: list[datetime]
+    starts: list[int]
     columns: list[list[Value]]
     by: tuple[str, ...] = ()
     groups: tuple[Any, ...] = ()
@@ -55,8 +55,12 @@ class Table:
         return [[None if v in (inf, -inf) else v for v in column] for column in self.columns]
 
     @cached_property
+    def times(self) -> list[datetime]:
+        return list(map(self.zone.fixed, self.starts))
+
+    @cached_property
     def _stamps(self) -> list[str]:
-        return [time.isoformat() for time in self.times]
+        return list(map(datetime.isoformat, self.zone.locals(self.starts)))
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         return zip(self._stamps, *self.columns, strict=True)
