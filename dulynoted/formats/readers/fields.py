@@ -66,7 +66,7 @@ class Shape:
     def _join_time_of_day(self, columns: Columns) -> None:
         """Complete `date` with `time`, `order_date` with `order_time`, and so on."""
         (date,) = self.time
-        if not _mostly(columns.get(date, []), lambda text: ":" not in text and _is_day(text)):
+        if not _mostly(columns.get(date, []), _lacks_time_of_day):
             return
         clocks = [path for path, values in columns.items() if _mostly(values, _TIME_OF_DAY)]
         partner = ".".join(date).lower().replace("date", "time")
@@ -168,8 +168,8 @@ def _mostly(values: list[Any], test: Callable[[str], object]) -> bool:
     return 2 * sum(bool(test(str(value))) for value in values[:20]) > len(values[:20])
 
 
-def _is_day(text: str) -> bool:
-    return is_date(text) or (len(text) == len("20250304") and text.isdecimal())
+def _lacks_time_of_day(time: str) -> bool:
+    return ":" not in time and not _EPOCH.fullmatch(time)
 
 
 def _time_field(columns: Columns) -> Path | None:

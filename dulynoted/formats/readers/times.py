@@ -33,6 +33,7 @@ _DATES = [
     re.compile(pattern)
     for pattern in (
         r"(?P<year>\d{4})[-/.] ?(?P<month>\d\d?|[A-Z]+)[-/.] ?(?P<day>\d\d?)",
+        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
         _DAY + r"[-/ ]?(?P<month>[A-Z]+)\.?,?[-/ ]?(?P<year>\d{4}|\d\d)",
         r"(?P<month>[A-Z]+)\.?[-/ ]" + _DAY + r",?[-/ ](?P<year>\d{4})",
     )
