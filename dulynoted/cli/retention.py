@@ -55,7 +55,8 @@ def delete_command(
     if not yes and sys.stdin.isatty():
         # A damaged metric cannot be counted, and erasing it is the remedy.
         doomed = "every event" if everything else counted(dn.count(metric, **filters), "event")
-        click.confirm(f"Delete {doomed} of {shown(metric)}?", abort=True, err=True)
+        if not click.confirm(f"Delete {doomed} of {shown(metric)}?", err=True):
+            raise click.ClickException("nothing was deleted.")
     click.echo(f"Deleted {counted(dn.delete(metric, everything=everything, **filters), 'event')}.")
 
 

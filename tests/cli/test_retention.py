@@ -1,3 +1,5 @@
+import io
+
 import pytest
 
 
@@ -63,3 +65,14 @@ def test_a_misspelt_field_deletes_nothing(cli, shop):
 def test_a_mistaken_policy_is_not_half_set(cli, shop):
     assert cli("policy", "orders", "--decay", "7d=hour", "--expire", "soon").status == 1
     assert shop.describe("orders").decay is None
+
+
+def test_a_terminal_is_asked_first(cli, shop, monkeypatch):
+    monkeypatch.setattr("sys.stdin", answer := io.StringIO("n\n"))
+    answer.isatty = lambda: True
+
+    result = cli("delete", "orders", "--for", "de")
+
+    assert "Delete 3 events of 'orders'?" in result.err
+    assert (result.status, "nothing was deleted" in result.err) == (1, True)
+    assert shop.count("orders") == 4
