@@ -2,6 +2,7 @@
 
 import shutil
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
@@ -19,16 +20,27 @@ def store(server, namespace, clock):
         yield client
 
 
+@pytest.fixture(scope="module")
+def later():
+    """Runs a function while the next tests go on, and raises its error after the last."""
+    with ThreadPoolExecutor(8) as pool:
+        jobs = []
+        yield lambda function: jobs.append(pool.submit(function))
+    for job in jobs:
+        job.result()
+
+
 @pytest.fixture
-def visit():
+def visit(later):
     """Serves a client on a free port, and gives an HTTP client for it."""
-    with ExitStack() as stack:
+    stack = ExitStack()
 
-        def start(client, **options):
-            url = stack.enter_context(serving(client, port=0, **options))
-            return stack.enter_context(http_client(url))
+    def start(client, **options):
+        url = stack.enter_context(serving(client, port=0, **options))
+        return stack.enter_context(http_client(url))
 
-        yield start
+    yield start
+    later(stack.close)  # uvicorn sleeps for longer, as it stops, than most tests take
 
 
 def http_client(url):

@@ -196,9 +196,11 @@ def test_counters_streams_queries_and_sketches(show, page, store, clock):
     expect(page.locator("tbody td").first).to_have_text("15 Jun 2026")
 
     store.stream("posts").track("seen", "count")
+    page.clock.install()
     show("?stream=posts")
     expect(page.locator(".headline")).to_have_text("0")
     store.stream("posts").push({})
+    page.clock.fast_forward("05:00")  # on a busy machine, the page rests for long
     expect(page.locator(".headline")).to_have_text("1")
 
     store.queries.add("broken", "SELECT json_extract(note, '$.a') FROM notes")
@@ -232,9 +234,11 @@ def test_an_outage_is_announced_and_passes_by_itself(visit, page):
     with RedisServer() as own:
         http = visit(DulyNoted(own.url, timeout=0.3))
         own.kill()
+        page.clock.install()
         page.goto(str(http.base_url))
         expect(page.get_by_role("alert")).to_contain_text("Redis is not answering")
         own.start()
+        page.clock.fast_forward("00:03")
         expect(card(page, "No metrics yet")).to_be_visible()
         expect(page.get_by_role("alert")).to_be_hidden()
 
