@@ -1,6 +1,5 @@
 """`dulynoted counter`."""
 
-import re
 from decimal import Decimal
 from typing import Any
 
@@ -8,26 +7,13 @@ import click
 
 from dulynoted import DulyNoted
 from dulynoted.cli.drawing import print_chart
-from dulynoted.cli.options import json_option, open_client, pass_client
+from dulynoted.cli.options import Signed, json_option, open_client, pass_client
 from dulynoted.cli.output import print_data, print_json, print_lines, print_table, printable
 from dulynoted.core.errors import shown
 from dulynoted.features.counters.clauses import parse_amount, parse_clauses
 from dulynoted.features.counters.readings import AGGREGATES, Readings
 
 _at_option = click.option("--at", metavar="TIME", help="A date or time. Default: now.")
-_MINUS = re.compile(r"^-(?=[\d.])")
-
-
-class Signed(click.Command):
-    """A command that takes `-2` as an argument, and still refuses a misspelt option."""
-
-    ignore_unknown_options = True
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        strict = self.make_parser(ctx)
-        strict.ignore_unknown_options = False
-        strict.parse_args([_MINUS.sub("", word) for word in args])
-        return super().parse_args(ctx, args)
 
 
 @click.group("counter")

@@ -1,5 +1,6 @@
 """Options and the client, as every verb takes them."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
@@ -16,6 +17,20 @@ from dulynoted.formats.parameters import parse_filters
 
 Verb = Callable[..., Any]
 Filters = dict[str, Any]
+
+_MINUS = re.compile(r"^-(?=[\d.])")
+
+
+class Signed(click.Command):
+    """A command that takes `-2` as an argument, and still refuses a misspelt option."""
+
+    ignore_unknown_options = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        strict = self.make_parser(ctx)
+        strict.ignore_unknown_options = False
+        strict.parse_args([_MINUS.sub("", word) for word in args])
+        return super().parse_args(ctx, args)
 
 
 @dataclass(frozen=True, slots=True)

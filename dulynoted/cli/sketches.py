@@ -7,8 +7,7 @@ from typing import BinaryIO
 import click
 
 from dulynoted import DulyNotedError, InvalidValue
-from dulynoted.cli.counters import Signed
-from dulynoted.cli.options import json_option, open_client
+from dulynoted.cli.options import Signed, json_option, open_client
 from dulynoted.cli.output import counted, print_json, print_lines, print_table, printable
 from dulynoted.core.errors import shown
 from dulynoted.features.sketches.handles import Sketch, sketch_names
