@@ -101,7 +101,7 @@ def many_metrics(bench):
 
 def _against_batches(bench, name, writes):
     def track_all():
-        with bench.client(buffered=True, buffer_size=len(writes), timeout=60) as dn:
+        with bench.client(buffered=True, timeout=60) as dn:
             for metric, event in writes:
                 dn.track(metric, **event)
 

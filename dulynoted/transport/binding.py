@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from dulynoted.transport.calls import Feed, Op
+from dulynoted.transport.calls import Done, Feed, Op
 from dulynoted.transport.drivers import AsyncioDriver, BlockingDriver
 
 P = ParamSpec("P")
@@ -32,7 +32,7 @@ class Awaitable(Generic[S]):
 
 
 def blocking(
-    operation: Callable[Concatenate[S, P], Op[T]],
+    operation: Callable[Concatenate[S, P], Op[T] | Done[T]],
 ) -> Callable[Concatenate[Blocking[S], P], T]:
     @wraps(operation)
     def method(self: Blocking[S], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -52,7 +52,7 @@ def blocking_iterator(
 
 
 def awaitable(
-    operation: Callable[Concatenate[S, P], Op[T]],
+    operation: Callable[Concatenate[S, P], Op[T] | Done[T]],
 ) -> Callable[Concatenate[Awaitable[S], P], Coroutine[Any, Any, T]]:
     @wraps(operation)
     async def method(self: Awaitable[S], /, *args: P.args, **kwargs: P.kwargs) -> T:

@@ -117,8 +117,11 @@ class Buffer:
                         "one was not taken. Check that Redis is up, call flush(), or raise "
                         "buffer_size."
                     )
-        if len(self._arrivals) % 8 == 0 and time.monotonic() > self._retry_at + _RETRY_AFTER:
-            time.sleep(0)  # a caller that never lets go of the GIL would starve the sender
+        # A caller that never lets go of the GIL would starve the sender, so it lets go more
+        # often as the room runs out.
+        every = 1 + 64 * max(0, self._capacity - self.queued) // self._capacity
+        if len(self._arrivals) % every == 0 and time.monotonic() > self._retry_at + _RETRY_AFTER:
+            time.sleep(0)
 
     def flush(self, timeout: float) -> None:
         """Wait until everything added so far is sent. Raise if any is not, or was refused."""

@@ -80,6 +80,13 @@ class Emit(Generic[T]):
     items: Iterable[T]
 
 
+@dataclass(slots=True)
+class Done(Generic[T]):
+    """Stands for an operation that turned out to need no request, and costs less to run."""
+
+    result: T
+
+
 Request = Call | list[Call] | Pause | Offload | Take
 Op = Generator[Request, Any, T]
 """An operation that returns a T."""
@@ -90,23 +97,3 @@ Feed = Generator[Request | Emit[T], Any, None]
 def ask(request: Request) -> Op[Any]:
     """Return an operation that makes one request, and returns its reply."""
     return (yield request)
-
-
-def collect(feed: Feed[T]) -> Op[list[T]]:
-    """Run *feed* inside another operation, and return all that it emits."""
-    items: list[T] = []
-    resume: Callable[[Any], Request | Emit[T]] = feed.send
-    reply = None
-    while True:
-        try:
-            request = resume(reply)
-        except StopIteration:
-            return items
-        resume, reply = feed.send, None
-        if isinstance(request, Emit):
-            items += request.items
-            continue
-        try:
-            reply = yield request
-        except Exception as error:
-            resume, reply = feed.throw, error

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from dulynoted.core.errors import InvalidOptions
-from dulynoted.transport.calls import Call, Emit, Feed, Offload, Op, Pause, Take
+from dulynoted.transport.calls import Call, Done, Emit, Feed, Offload, Op, Pause, Take
 from dulynoted.transport.courier import Courier
 from dulynoted.transport.forks import notify_after_fork
 from dulynoted.transport.pools import AsyncioPool, BlockingPool
@@ -73,7 +73,9 @@ class BlockingDriver(_Driver):
     def after_fork(self) -> None:
         self._pools = {}
 
-    def run(self, operation: Op[T]) -> T:
+    def run(self, operation: Op[T] | Done[T]) -> T:
+        if isinstance(operation, Done):
+            return operation.result
         try:
             request = next(operation)
         except StopIteration as stop:  # a buffered write, which should cost next to nothing
@@ -128,7 +130,9 @@ class AsyncioDriver(_Driver):
         _inherited.append(self._pools)
         self._pools = {}
 
-    async def run(self, operation: Op[T]) -> T:
+    async def run(self, operation: Op[T] | Done[T]) -> T:
+        if isinstance(operation, Done):
+            return operation.result
         try:
             request = next(operation)
         except StopIteration as stop:

@@ -5,7 +5,7 @@ import pytest
 from dulynoted import InvalidOptions, InvalidValue
 from dulynoted.features.streams import archive
 from dulynoted.features.streams.definitions import KINDS
-from dulynoted.transport.calls import collect
+from dulynoted.transport.relays import collect
 
 
 def dump(dn):

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dulynoted import DulyNoted, StoreError, Unavailable
-from dulynoted.transport.calls import Emit, collect, command
+from dulynoted.transport.calls import Emit, command
+from dulynoted.transport.relays import collect
 from tests.support.proxy import LossyProxy
 from tests.support.servers import RedisServer, wait_until
 

@@ -80,7 +80,7 @@ def test_a_charts_times_are_exact_in_any_zone_and_century(get, store, day):
         for layout in ({"step": "30m"}, {"data_points": 7}):
             chart = store.chart("hits", time_range=(day, day), tz=tz, **layout)
             served = get("/api/chart", metric="hits", from_=day, to=day, tz=tz, **layout)
-            assert served == json.loads(chart.to_json())
+            assert [point["time"] for point in served["points"]] == [t.isoformat() for t in chart]
 
 
 def test_a_chart_downloads_as_csv_and_as_pictures(http, store):

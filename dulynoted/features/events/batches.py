@@ -74,13 +74,15 @@ def fitting(metric: Metric, drafts: list[Draft]) -> Batch:
 def store_buffered(metric: Metric, drafts: list[Draft]) -> Op[list[Exception]]:
     """Store any number of drafts, and return the error of each one that Redis refused."""
     refusals: list[Exception] = []
-    while drafts:
-        batch = fitting(metric, drafts)
+    batch = fitting(metric, drafts)
+    while batch:
+        drafts = drafts[len(batch) :]
+        following = fitting(metric, drafts)
         try:
-            yield from store(metric, batch)
+            yield from store(metric, batch, meanwhile=following.encode if following else None)
         except DulyNotedError as error:
             refusals += [error] * len(batch)
-        drafts = drafts[len(batch) :]
+        batch = following
     return refusals
 
 

@@ -1,8 +1,6 @@
 """Checks and encodes events, ready to store. A draft shares nothing with the user's objects."""
 
 import hashlib
-import os
-import struct
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -26,6 +24,7 @@ from dulynoted.core.names import (
 )
 from dulynoted.core.times import TimeLike, parse_time, parse_times
 from dulynoted.core.values import SCALARS, Meta, are_flat, plain_meta
+from dulynoted.features.events.ids import new_nonce, new_nonces
 from dulynoted.features.events.pages import ALWAYS, NEVER
 from dulynoted.features.session import Session
 
@@ -76,7 +75,7 @@ def draft(
     time = now if generated_at is None else parse_time(generated_at, session.zone)
     context, path = _named_context(for_) if type(for_) is str else _context(for_)
     line, fields = encode_record(time, editable_until(session, now, editable_for), context, meta)
-    return time, os.urandom(8), path, line, fields, None if once is None else _digest(once)
+    return time, new_nonce(), path, line, fields, None if once is None else _digest(once)
 
 
 def encode_record(
@@ -156,7 +155,7 @@ def _draft_columns(session: Session, now: int, events: list[Any]) -> list[Draft]
     lines = encoded.split(b"\n")[:-1]
     if max(map(len, lines)) > limits.INTEGER_DIGITS or (b"null" in encoded and _hides_nan(metas)):
         raise ValueError
-    nonces = struct.unpack("8s" * len(lines), os.urandom(8 * len(lines)))
+    nonces = new_nonces(len(lines))
     return list(zip(times, nonces, paths, lines, repeat(fields), repeat(None), strict=False))
 
 

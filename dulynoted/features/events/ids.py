@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import os
 import struct
 from typing import NamedTuple
 
@@ -14,11 +15,29 @@ _STAMP = struct.Struct(">2sq8s")
 _TAG = b"v\x70"
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
+_spare_nonces: list[bytes] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_spare_nonces.clear)
+
 
 class EventId(NamedTuple):
     metric: str
     time: int
     nonce: bytes
+
+
+def new_nonces(count: int) -> tuple[bytes, ...]:
+    return struct.unpack("8s" * count, os.urandom(8 * count))
+
+
+def new_nonce() -> bytes:
+    # Drawn ahead, since each `urandom` lets go of the GIL just long enough to wake the buffer's
+    # thread for nothing, which both starves that thread and doubles the caller's cost.
+    while True:
+        try:
+            return _spare_nonces.pop()
+        except IndexError:
+            _spare_nonces.extend(new_nonces(4096))
 
 
 def id_suffix(metric: str) -> str:

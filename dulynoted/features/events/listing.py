@@ -15,7 +15,8 @@ from dulynoted.features.events.rollups import refuse_if_decayed
 from dulynoted.features.events.scans import STRETCH, find_entry, read_matching
 from dulynoted.features.events.selection import Filters, Selection, field_names, select
 from dulynoted.features.session import Session
-from dulynoted.transport.calls import Emit, Feed, Op, collect
+from dulynoted.transport.calls import Emit, Feed, Op
+from dulynoted.transport.relays import collect
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from dulynoted.features.events.ids import make_id
 from dulynoted.features.events.metric import Metric
 from dulynoted.features.session import Session
 from dulynoted.transport.buffer import Lane
-from dulynoted.transport.calls import Op, Take
+from dulynoted.transport.calls import Done, Op, Take
 
 _ONCE_IDS = 10_000  # for each metric
 
@@ -28,7 +28,7 @@ def track(
     generated_at: TimeLike | None = None,
     editable_for: DurationLike | None = None,
     once: ContextPart | None = None,
-) -> Op[str]:
+) -> Op[str] | Done[str]:
     """Store one event, and return its id.
 
     *for_* is its context, which nests as a list. *generated_at* backdates it. With *once*, it is
@@ -40,14 +40,20 @@ def track(
     """
     target = session.handle(Metric, metric)
     event = draft(session, session.now(), for_, meta, generated_at, editable_for, once)
-    if session.buffer:
-        session.buffer.add(target.lane or _open_lane(target), event)
-    elif repeats := (yield from store(target, [event])):
-        return make_id(*repeats[0], target.id_suffix)
-    elif event[5]:  # Redis found the key free
-        target.once_ids.pop(event[5], None)
     id = make_id(event[0], event[1], target.id_suffix)
-    return _first_id(target, event[5], id) if event[5] else id
+    if not session.buffer:
+        return _store_now(target, event, id)
+    session.buffer.add(target.lane or _open_lane(target), event)
+    return Done(_first_id(target, event[5], id) if event[5] else id)
+
+
+def _store_now(metric: Metric, event: Draft, id: str) -> Op[str]:
+    if repeats := (yield from store(metric, [event])):
+        return make_id(*repeats[0], metric.id_suffix)
+    if digest := event[5]:  # Redis found the key free
+        metric.once_ids.pop(digest, None)
+        _first_id(metric, digest, id)
+    return id
 
 
 def _first_id(metric: Metric, digest: bytes, id: str) -> str:

@@ -1,5 +1,6 @@
 """Questions about a metric's events."""
 
+import asyncio
 import re
 from dataclasses import replace
 from typing import Any
@@ -9,15 +10,16 @@ from starlette.responses import Response
 from dulynoted.client import AsyncDulyNoted
 from dulynoted.core import limits
 from dulynoted.core.aggregates import Estimate
+from dulynoted.formats.charts import Chart
 from dulynoted.web.endpoints import Endpoints
 from dulynoted.web.parameters import FILTERS, Ask, Parameter, filters_of, one_or_many
-from dulynoted.web.points import chart_json
 from dulynoted.web.replies import JSON
 from dulynoted.web.snippets import python_call
 
 api = Endpoints()
 
 MOST_EVENTS = 10_000
+_BRIEF = 1000  # points that can be written without holding up the event loop
 
 METRIC = Parameter("metric", "The metric's name.", required=True)
 _FIELD = Parameter("field", "A meta field.", required=True)
@@ -72,7 +74,9 @@ async def chart(dn: AsyncDulyNoted, ask: Ask) -> Any:
         return Response(python_call("chart", ask["metric"], options), media_type="text/plain")
     result = await dn.chart(ask["metric"], **options)
     if kind == "json":
-        return Response(await chart_json(result), media_type=JSON)
+        is_brief = isinstance(result, Chart) and len(result) <= _BRIEF
+        text = result.to_json() if is_brief else await asyncio.to_thread(result.to_json)
+        return Response(text, media_type=JSON)
     stem = re.sub(r"[^\w-]+", "-", ask["metric"][:80], flags=re.ASCII).strip("-") or "chart"
     headers = {"content-disposition": f'attachment; filename="{stem}.{kind}"'}
     body = result.to_csv() if kind == "csv" else result.to_image(kind)

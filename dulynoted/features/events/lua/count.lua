@@ -13,6 +13,7 @@ local cutoff, context, times = expired_before(metric, ARGV[1]), ARGV[2], ARGV[3]
 local pocket, below = pocket_of(context)
 if pocket then return {cutoff, metric.decayed, metric.folds, pocket, below} end
 
-local edges = {}
-for at = 1, #times, 8 do edges[#edges + 1] = unexpired(string.sub(times, at, at + 7), cutoff) end
+local edges, sub = {}, string.sub
+for i = 1, #times / 8 do edges[i] = sub(times, 8 * i - 7, 8 * i) end
+for i = 1, cutoff ~= '' and #edges or 0 do edges[i] = unexpired(edges[i], cutoff) end
 return {cutoff, metric.decayed, metric.folds, count_between(context, edges)}

@@ -21,10 +21,13 @@ end
 -- Returns how many of a chunk's entries are before `time`, as its first is.
 local function entries_before(skip, chunk, time)
   local read, count, step = struct.unpack, 0, CHUNK / 2
-  local high, low = read('>I4I4', time)
+  local high = read('>I6', time)
   while step >= 1 do
-    local entry_high, entry_low = read('>I4I4', chunk, skip + (count + step) * ENTRY + 1)
-    if entry_high < high or (entry_high == high and entry_low < low) then count = count + step end
+    local at = skip + (count + step) * ENTRY + 1
+    local entry_high = read('>I6', chunk, at)
+    if entry_high < high or (entry_high == high and read('>I2', chunk, at + 6) < read('>I2', time, 7)) then
+      count = count + step
+    end
     step = step / 2
   end
   return count + 1
