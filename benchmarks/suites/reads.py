@@ -1,14 +1,11 @@
 """Reading events, beside the baseline on the same data."""
 
-import asyncio
 from collections import Counter, defaultdict
-
-import redis.asyncio
 
 from benchmarks import workloads
 from benchmarks.harness import Result, race
 from benchmarks.workloads import START
-from dulynoted import AsyncDulyNoted, gt
+from dulynoted import gt
 
 DAY = 86_400
 MONTH = (START + 100 * DAY + 0.5, START + 130 * DAY + 0.5)
@@ -22,7 +19,6 @@ def run(bench):
     dn = _loaded(bench, events)
     yield from _counts(bench, dn)
     yield from _scans(bench, dn, size)
-    yield from _asyncio(bench)
 
     dn = _loaded(bench, workloads.sparse(size, per_user=100))
     counts = (
@@ -120,20 +116,3 @@ def _scans(bench, dn, size):
         yield Result(
             f"{name}, whole metric", *race(ours, theirs, rounds=3, per=size), "µs/event", most
         )
-
-
-def _asyncio(bench, calls=1000):
-    with asyncio.Runner() as runner:
-        adn, bare = AsyncDulyNoted(bench.url), redis.asyncio.Redis.from_url(bench.url)
-
-        async def ours():
-            for _ in range(calls):
-                await adn.count("m", time_range=MONTH)
-
-        async def theirs():
-            for _ in range(calls):
-                await bare.zcount("base:m", *MONTH)
-
-        costs = race(lambda: runner.run(ours()), lambda: runner.run(theirs()), per=calls)
-        runner.run(bare.aclose())
-    yield Result("`count`, asyncio", *costs, most=1.3, against="asyncio ZCOUNT")

@@ -1,16 +1,12 @@
 """Writing events: time and memory, beside the baseline and other libraries."""
 
-import asyncio
 import importlib.util
 import time
 from datetime import UTC, datetime
 
-import redis.asyncio
-
 from benchmarks import workloads
 from benchmarks.baseline import PIPELINE
 from benchmarks.harness import Result, once, race
-from dulynoted import AsyncDulyNoted
 
 EVENT = {"for_": "home", "meta": {"browser": "firefox", "country": "DE", "ms": 120}}
 
@@ -49,21 +45,6 @@ def _single(bench):
     dn.track_many("edited", [EVENT] * 100)
     edits = lambda: dn.update(id, meta={"ms": 5}), lambda: bench.redis.hset(key, "ms", 5)
     yield Result("`update` of a sealed event", *race(*edits, calls=calls))
-
-    with asyncio.Runner() as runner:
-        adn, bare = AsyncDulyNoted(bench.url), redis.asyncio.Redis.from_url(bench.url)
-
-        async def tracks():
-            for _ in range(calls):
-                await adn.track("m", **EVENT)
-
-        async def pipelines():
-            for _ in range(calls):
-                await bench.baseline.queue(bare.pipeline(transaction=False), "m", **EVENT).execute()
-
-        costs = race(lambda: runner.run(tracks()), lambda: runner.run(pipelines()), per=calls)
-        runner.run(bare.aclose())
-    yield Result("one `track`, asyncio", *costs, most=1.3, against="asyncio baseline")
 
 
 def _other_libraries(bench):
