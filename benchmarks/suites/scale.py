@@ -1,10 +1,12 @@
 """Ten times the events should cost the same for each, in time and in memory."""
 
+import compileall
 import subprocess
 import sys
 import tracemalloc
 from functools import partial
 
+import dulynoted
 from benchmarks import workloads
 from benchmarks.harness import Result, once, race
 from benchmarks.suites.reads import MONTH
@@ -49,6 +51,7 @@ def run(bench):
     ):
         yield at_scale(f"client memory of {name} {title}", *(_peak(work, m) for m in sizes), "kB")
 
+    compileall.compile_dir(dulynoted.__path__[0], quiet=1)  # as pip has done for redis
     imports = (
         partial(subprocess.check_call, [sys.executable, "-c", f"import {m}"])
         for m in ("dulynoted", "redis")

@@ -3,6 +3,7 @@
 import base64
 import binascii
 import os
+import re
 import struct
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from dulynoted.core.times import EARLIEST, LATEST
 # Eighteen bytes fill whole characters, so the name can be encoded apart. The first two give every
 # id a first letter that no command line takes for an option.
 _STAMP = struct.Struct(">2sq8s")
+_NONCE = re.compile(rb".{8}", re.DOTALL)
 _TAG = b"v\x70"
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
@@ -26,8 +28,8 @@ class EventId(NamedTuple):
     nonce: bytes
 
 
-def new_nonces(count: int) -> tuple[bytes, ...]:
-    return struct.unpack("8s" * count, os.urandom(8 * count))
+def new_nonces(count: int) -> list[bytes]:
+    return _NONCE.findall(os.urandom(8 * count))
 
 
 def new_nonce() -> bytes:
