@@ -20,7 +20,7 @@ from dulynoted.core.keys import owner_of
 from dulynoted.transport import exits
 from dulynoted.transport.calls import Op, ask
 from dulynoted.transport.drivers import BlockingDriver
-from dulynoted.transport.forks import notify_after_fork
+from dulynoted.transport.forks import notice_fork, notify_after_fork
 from dulynoted.transport.parcels import Parcel, send_together
 
 log = logging.getLogger("dulynoted")
@@ -96,6 +96,8 @@ class Buffer:
             return BufferStatus(self.queued, self._sent, self._refused)
 
     def add(self, lane: Lane, write: Any) -> None:
+        if len(self._arrivals) < self._wake_at:  # a server does not fork in the midst of a flood
+            notice_fork()
         arrivals = self._arrivals
         arrived = len(arrivals)
         if arrived + self._held >= self._crowded_at:
@@ -137,6 +139,7 @@ class Buffer:
 
     def close(self, timeout: float) -> None:
         """Flush for the last time: what stays unsent is dropped, and the error counts it."""
+        notice_fork()
         deadline = time.monotonic() + timeout
         with self._changed:
             try:
@@ -161,6 +164,7 @@ class Buffer:
             raise StoreError(f"{refused:,} buffered writes were refused. The last: {self._refusal}")
 
     def _wait(self, timeout: float, matters: Callable[[_Queue], bool]) -> None:
+        notice_fork()
         with self._changed:
             # This moves no write, so a signal handler that interrupts it cannot lose one.
             goals = self._ends()

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from dulynoted.core.errors import InvalidOptions
 from dulynoted.transport.calls import Call, Done, Emit, Feed, Offload, Op, Pause, Take
 from dulynoted.transport.courier import Courier
-from dulynoted.transport.forks import notify_after_fork
+from dulynoted.transport.forks import notice_fork, notify_after_fork
 from dulynoted.transport.pools import AsyncioPool, BlockingPool
 from dulynoted.transport.servers import Exchange, Server
 
@@ -41,6 +41,7 @@ class _Driver:
         self, operation: Generator[Any, Any, T], request: Any, prelude: Prelude | None
     ) -> Steps[T]:
         """Run *operation* on from *request*, with its calls turned into the I/O that they need."""
+        notice_fork()
         while True:
             resume: Callable[[Any], Any] = operation.send
             calls = [request] if type(request) is Call else request

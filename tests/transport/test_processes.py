@@ -306,3 +306,23 @@ def test_sigterm_at_any_line_of_a_flush_loses_nothing(run, reader):
     """)
 
     assert reader.count("hits") == 90
+
+
+@pytest.mark.parametrize("buffered", [False, True])
+def test_a_fork_that_python_is_not_told_of_loses_nothing(run, reader, buffered):
+    run(f"""
+        import ctypes, time
+        dn = connect(buffered={buffered})
+        dn.track("hits")
+        dn.flush()
+        time.sleep(0.01)  # so that the buffer's thread is at rest, as in a server's master
+        for _ in range(3):
+            if ctypes.PyDLL(None).fork() == 0:  # as uWSGI does
+                for _ in range(10):
+                    dn.track("hits")
+                dn.flush()
+                os._exit(0)
+            assert os.wait()[1] == 0
+    """)
+
+    assert reader.count("hits") == 31

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from dulynoted.core.errors import InvalidId, shown
 from dulynoted.core.times import EARLIEST, LATEST
+from dulynoted.transport.forks import notify_after_fork
 
 # Eighteen bytes fill whole characters, so the name can be encoded apart. The first two give every
 # id a first letter that no command line takes for an option.
@@ -17,9 +18,16 @@ _NONCE = re.compile(rb".{8}", re.DOTALL)
 _TAG = b"v\x70"
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
-_spare_nonces: list[bytes] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_spare_nonces.clear)
+
+class _SpareNonces(list[bytes]):
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+    def after_fork(self) -> None:
+        self.clear()
+
+
+_spare_nonces = _SpareNonces()
+notify_after_fork(_spare_nonces)
 
 
 class EventId(NamedTuple):
