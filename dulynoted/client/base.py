@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any, Self
 
 from dulynoted.core.durations import DurationLike, parse_duration
-from dulynoted.core.errors import InvalidOptions, shown
+from dulynoted.core.errors import InvalidOptions
 from dulynoted.core.keys import Keys
 from dulynoted.core.names import ContextLike
+from dulynoted.core.options import check_whole_number
 from dulynoted.core.times import SECOND, ZoneLike, parse_zone
 from dulynoted.features.events import (
     tracking,
@@ -62,12 +63,8 @@ class Client:
         clock: what gives the time now, in epoch seconds.
         """
         seconds = _seconds(timeout)
-        for name, value, least in (
-            ("buffer_size", buffer_size, 1),
-            ("wait_for_replicas", wait_for_replicas, 0),
-        ):
-            if type(value) is not int or value < least:
-                raise InvalidOptions(f"{name} must be {least} or more, not {shown(value)}.")
+        check_whole_number("buffer_size", buffer_size, least=1)
+        check_whole_number("wait_for_replicas", wait_for_replicas)
         if not seconds:
             raise InvalidOptions("timeout must be longer than zero.")
         self._subject = Session(

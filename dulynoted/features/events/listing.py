@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypeVar, Unpack
 
-from dulynoted.core.errors import InvalidId, InvalidOptions, shown
+from dulynoted.core.errors import InvalidId, shown
 from dulynoted.core.names import Context
+from dulynoted.core.options import check_whole_number
 from dulynoted.core.values import Meta
 from dulynoted.features.events.entries import nonce_of
 from dulynoted.features.events.ids import make_id, parse_id
@@ -110,8 +111,8 @@ def walk(
     reverse: bool = False,
 ) -> Feed[T]:
     """Emit what *present* makes of each stretch of matching entries and their records."""
-    if limit is not None and (type(limit) is not int or limit < 0):
-        raise InvalidOptions(f"limit must be a whole number, 0 or more, not {shown(limit)}.")
+    if limit is not None:
+        check_whole_number("limit", limit)
     cursor, wanted = Cursor(selection, reverse=reverse), limit
     size = STRETCH // 8 if limit is None else max(1, min(limit, STRETCH // 8))
     entries = yield from cursor.read(size)

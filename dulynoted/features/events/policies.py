@@ -8,6 +8,7 @@ import msgspec
 
 from dulynoted.core.durations import DurationLike, parse_duration
 from dulynoted.core.errors import InvalidOptions, shown
+from dulynoted.core.options import check_whole_number
 from dulynoted.core.steps import Step, parse_step
 from dulynoted.core.times import DAY, SECOND, parse_zone
 from dulynoted.features import catalog
@@ -76,8 +77,8 @@ def set_decay(
         raise InvalidOptions(
             f"a decay schedule is a dict such as {{'7d': 'hour'}}, not {shown(schedule)}."
         )
-    if keep_depth is not None and (type(keep_depth) is not int or keep_depth < 0):
-        raise InvalidOptions(f"keep_depth must be 0 or more, not {shown(keep_depth)}.")
+    if keep_depth is not None:
+        check_whole_number("keep_depth", keep_depth)
     tiers = sorted(schedule.items(), key=lambda tier: _age(tier[0], "an age"))
     _check_steps(session, [step for _, step in tiers])
     if keep_fields is not None:

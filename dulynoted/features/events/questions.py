@@ -7,6 +7,7 @@ from typing import Any, TypeVar, Unpack
 from dulynoted.core.aggregates import Numbers, Stats, Uniques
 from dulynoted.core.errors import InvalidOptions, NotValidMetric, shown
 from dulynoted.core.groups import by_value
+from dulynoted.core.options import check_whole_number
 from dulynoted.features.events.answers import answer
 from dulynoted.features.events.index import count_between
 from dulynoted.features.events.metric import metrics
@@ -141,8 +142,8 @@ def largest_first(
     groups: dict[Any, M], size: Callable[[M], float], top: int | None = None
 ) -> list[tuple[Any, M]]:
     """Rank *groups*. Ties go by their keys' text, so the order never depends on storage."""
-    if top is not None and (type(top) is not int or top < 0):
-        raise InvalidOptions(f"top must be a whole number, 0 or more, not {shown(top)}.")
+    if top is not None:
+        check_whole_number("top", top)
     keys = sorted(groups, key=str)
     keys.sort(
         key=dict(zip(groups, map(size, groups.values()), strict=True)).__getitem__, reverse=True

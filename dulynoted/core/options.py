@@ -1,0 +1,8 @@
+"""Checks that several features make of their options."""
+
+from dulynoted.core.errors import InvalidOptions, shown
+
+
+def check_whole_number(name: str, value: object, least: int = 0) -> None:
+    if type(value) is not int or value < least:
+        raise InvalidOptions(f"{name} must be a whole number, {least} or more, not {shown(value)}.")
