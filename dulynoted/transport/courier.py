@@ -18,6 +18,8 @@ Delivery = Generator[Exchange | Pause | Offload, Any, None]
 Command = tuple[Argument, ...]
 
 _RECEIPT_MARGIN = 60  # seconds by which a receipt outlives the last try
+# Redis notices that a WAIT has run out only on its next tick, and ticks ten times a second.
+_WAIT_OVERRUN = 0.25
 
 
 class Courier:
@@ -38,7 +40,7 @@ class Courier:
         self.timeout = timeout
         self.replicas = replicas
         # Short enough that a reply which never comes leaves time to ask again.
-        self.attempt_timeout = timeout / 3
+        self.attempt_timeout = timeout / 3 + (_WAIT_OVERRUN if replicas else 0)
         self._patience = timeout if patience is None else patience
         self._writers = Writers()
         self.keep_receipts(timeout)
@@ -120,7 +122,7 @@ class Courier:
 
     def _exchange(self, server: Server, calls: list[Call], commands: list[Command]) -> Exchange:
         if self.replicas and any(call.script and call.script.writes for call in calls):
-            commands.append(("WAIT", self.replicas, max(1, int(500 * self.attempt_timeout))))
+            commands.append(("WAIT", self.replicas, max(1, int(1000 * self.timeout / 6))))
         return Exchange(server, commands, calls[0].meanwhile)
 
     def _accept(self, calls: list[Call], replies: list[Any]) -> dict[Call, ResponseError]:

@@ -41,12 +41,20 @@ def test_a_write_waits_for_its_replicas(connect, pair, buffered):
 def test_an_unconfirmed_write_raises_and_is_not_doubled(connect, pair):
     primary, replica = pair
     connect(primary.url).track("orders")
-    dn = connect(primary.url, wait_for_replicas=1, timeout=0.6)
+    dn = connect(primary.url, wait_for_replicas=1, timeout=1.5)
 
     with replica.stalled():
         with pytest.raises(Unavailable, match="0 of 1 replicas confirmed"):
             dn.track("orders")
         assert dn.count("orders") == 2
+
+
+def test_a_timeout_shorter_than_the_servers_tick_still_names_the_replicas(connect, pair):
+    primary, replica = pair
+    dn = connect(primary.url, wait_for_replicas=1, timeout=0.05)
+
+    with replica.stalled(), pytest.raises(Unavailable, match="0 of 1 replicas confirmed"):
+        dn.track("orders")
 
 
 def test_a_replica_turns_writes_away_as_unavailable(connect, pair):
