@@ -187,3 +187,11 @@ def test_a_column_of_times_is_still_that_when_many_are_bad(load, store):
 
     assert (result.status, "line 3" in result.err) == (1, True)
     assert [event.time.year for event in store.events("m")] == [2025]
+
+
+def test_versions_stay_apart_and_prices_stay_numbers(read):
+    events = read("App Version,conversion,price\n3.1,3.1,3.1\n3.10,3.10,3.10\n")
+
+    assert [meta for _, _, meta in events] == [
+        {"app_version": version, "conversion": 3.1, "price": 3.1} for version in ("3.1", "3.10")
+    ]

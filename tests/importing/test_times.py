@@ -105,3 +105,17 @@ def test_a_described_format():
 def test_a_short_date_is_not_taken_for_seconds_in_1970(text):
     with pytest.raises(InvalidValue, match="--time-format"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["2025030421", "2503042130", "04032025", 4032025, "03132025", "130320252130"]
+)
+def test_a_date_with_no_separators_is_not_taken_for_an_epoch(text):
+    with pytest.raises(InvalidOptions, match=r"no separators.*--time-format"):
+        read(text, "", text)
+
+
+def test_an_epoch_that_happens_to_look_like_a_date_is_told_by_its_column():
+    assert read(2025030421, 2025030499).timestamp() == 2025030421
+    assert read(2025030421, time_format="epoch").timestamp() == 2025030421
+    assert read(2025030421, time_format="%Y%m%d%H") == MOMENT.replace(minute=0)

@@ -29,6 +29,8 @@ _PLAINER = {
 }
 # Postcodes, telephone numbers, long ids and addresses would not survive as numbers.
 _CODE = re.compile(r"0\d+|\+\d{7,}|\d{20,}|\d{1,3}(?:\.\d{1,3}){3}")
+# Nor would versions, where 3.10 is not 3.1. Only the heading tells those from prices.
+_VERSION = re.compile(r"(?:^|_)ver(?:sion)?(?:_|$)", re.IGNORECASE)
 _UNIT = re.compile(r"(?<![\d.,])[$€£¥₹] ?(?=[-\d.])|(?<=\d) ?[$€£¥₹%]$")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-|−(.+)")
 
@@ -110,7 +112,7 @@ class Column:
         if not self._numbers or self._counts[_Kind.CODE] or len(self._units) > 1:
             return False
         if self._numbers > self._counts[_Kind.WHOLE]:
-            return self._numbers > self._others
+            return self._numbers > self._others and not _VERSION.search(self.name)
         return self._numbers >= 9 * self._others
 
     @property

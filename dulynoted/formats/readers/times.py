@@ -20,6 +20,12 @@ _MONTHS = {
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T ]\d\d(?:$|:\d\d(?![.,])))|\d{8}(?:$|T\d{4})")
 _NUMBER = re.compile(r"-?\d{1,19}(?:[.,]\d+|(?:\.\d+)?E\+?\d\d?)?")
 _COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d(?:[0-5]\d)?")
+# Other dates with no separators. As epochs they would be in the 1970s, or after 2030.
+_RUN_TOGETHER = re.compile(
+    r"[0-3]?\d[0-3]\d(?:19|20)\d\d(?:[0-2]\d[0-5]\d)?"  # DDMMYYYY[HHMM], or MMDD
+    r"|(?:19|20)\d\d[01]\d[0-3]\d[0-2]\d"  # YYYYMMDDHH
+    r"|2\d[01]\d[0-3]\d[0-2]\d[0-5]\d"  # YYMMDDHHMM
+)
 _CLOCK = re.compile(
     r"(?:^|(?<=\d)[T:_]|,? (?:AT )?)(?P<hour>\d\d?):(?P<minute>\d\d)"
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?(?: ?(?P<half>[AP])\.?M\b\.?)?"
@@ -87,7 +93,18 @@ class TimeReader:
         text = " ".join(text.upper().split())
         if _COMPACT.fullmatch(text):
             return datetime.fromisoformat(f"{text[:8]}T{text[8:]}")
+        if _RUN_TOGETHER.fullmatch(text) and self._is_run_together:
+            raise InvalidOptions(
+                f"{text} is more like a date with no separators than an epoch. "
+                "Pass --time-format with such as %Y%m%d%H, %d%m%Y, epoch or epoch-ms."
+            )
         return _from_epoch(text) if _NUMBER.fullmatch(text) else self._from_parts(text)
+
+    @cached_property
+    def _is_run_together(self) -> bool:
+        """Whether every number in the column could be a date with no separators."""
+        texts = (str(value).strip() for _, value in self._column())
+        return all(map(_RUN_TOGETHER.fullmatch, filter(_NUMBER.fullmatch, texts)))
 
     def _from_parts(self, text: str) -> datetime:
         clock = _CLOCK.search(text)
