@@ -39,6 +39,8 @@ def program(tmp_path, environment):
         path = tmp_path / f"program_{len(started)}.py"
         path.write_text(
             "import functools, os, signal, sys, time\n"
+            # A suite that runs in a shell's background passes on an ignored SIGINT.
+            "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
             "from dulynoted import AsyncDulyNoted, DulyNoted\n"
             "connect = functools.partial(DulyNoted, namespace=os.environ['NAMESPACE'])\n"
             + textwrap.dedent(source)
