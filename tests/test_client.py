@@ -2,6 +2,7 @@ import asyncio
 import inspect
 import subprocess
 import sys
+from datetime import timedelta
 
 import pytest
 
@@ -61,6 +62,9 @@ def test_building_a_client_does_no_io(tmp_path):
     "options",
     [
         {"timeout": 0},
+        {"timeout": timedelta.max},
+        {"once_for": 10**400},
+        {"wait_for_replicas": 10**5000},
         {"buffer_size": 0},
         {"editable_for": "soon"},
         {"namespace": ""},
@@ -70,6 +74,13 @@ def test_building_a_client_does_no_io(tmp_path):
 def test_a_bad_option_is_refused_at_once(options):
     with pytest.raises((InvalidOptions, InvalidValue)):
         DulyNoted(**options)
+
+
+def test_any_true_value_reverses(dn):
+    dn.track_many("m", [{"meta": {"n": n}} for n in (1, 2)])
+
+    # hiredis crashes the process on an integer that Python refuses to write out.
+    assert dn.query("m", reverse=10**5000) == [{"n": 2}, {"n": 1}]
 
 
 def test_importing_loads_no_extra():

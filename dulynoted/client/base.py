@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
+from dulynoted.core import limits
 from dulynoted.core.durations import DurationLike, parse_duration
-from dulynoted.core.errors import InvalidOptions
+from dulynoted.core.errors import InvalidOptions, shown
 from dulynoted.core.keys import Keys
 from dulynoted.core.names import ContextLike
 from dulynoted.core.options import check_whole_number
-from dulynoted.core.times import SECOND, ZoneLike, parse_zone
+from dulynoted.core.times import DAY, SECOND, ZoneLike, parse_zone
 from dulynoted.features.events import (
     tracking,
 )
@@ -165,4 +166,9 @@ def is_count_by(name: str) -> bool:
 
 
 def _seconds(timeout: DurationLike) -> float:
-    return parse_duration(timeout, "timeout").longest / SECOND
+    length = parse_duration(timeout, "timeout").longest
+    if length > limits.TIMEOUT_DAYS * DAY:
+        raise InvalidOptions(
+            f"timeout is {shown(timeout)}, and the limit is {limits.TIMEOUT_DAYS} days."
+        )
+    return length / SECOND

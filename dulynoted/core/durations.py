@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
@@ -10,7 +11,8 @@ from typing import Any
 
 from dateutil.relativedelta import relativedelta
 
-from dulynoted.core.errors import InvalidValue, shown
+from dulynoted.core import limits
+from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
 from dulynoted.core.times import DAY, EARLIEST, HOUR, LATEST, MICROSECOND, MINUTE, SECOND, Zone
 
 DurationLike = int | float | str | timedelta | relativedelta
@@ -84,6 +86,16 @@ def parse_duration(value: object, name: str = "duration") -> Duration:
     return duration
 
 
+def parse_age(value: object, name: str) -> int:
+    """Return the age at which something decays or expires, in microseconds."""
+    age = parse_duration(value, name).longest
+    if age > limits.AGE_YEARS * 366 * DAY:
+        raise InvalidOptions(
+            f"{name} is {shown(value)}, and the limit is {limits.AGE_YEARS} years."
+        )
+    return age
+
+
 def _parse(value: Any) -> Duration | None:
     if isinstance(value, timedelta):
         return Duration(value // MICROSECOND)
@@ -101,7 +113,8 @@ def _parse(value: Any) -> Duration | None:
             return None
         return Duration(exact // MICROSECOND, length.days, months)
     if isinstance(value, (Real, Decimal)) and not isinstance(value, bool):
-        return Duration(round(float(value) * SECOND)) if abs(float(value)) < 1e15 else None
+        with suppress(OverflowError, ValueError):  # too large for a float, or not a number
+            return Duration(round(float(value) * SECOND)) if abs(float(value)) < 1e15 else None
     # "1M" is a month to some and a minute to others.
     if isinstance(value, str) and (text := value.strip()) and not text.endswith("M"):
         return _from_text(text.lower())

@@ -2,7 +2,15 @@
 
 import reprlib
 
-_brief = reprlib.Repr()
+
+class _Brief(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        # Python refuses to write out a very long integer.
+        bits = x.bit_length()
+        return super().repr_int(x, level) if bits < 2000 else f"<an integer of {bits:,} bits>"
+
+
+_brief = _Brief()
 _brief.maxstring = _brief.maxother = 80
 
 

@@ -79,6 +79,8 @@ def matches(pattern: str | Pattern) -> Predicate:
     """Match text in which the regular expression finds something."""
     if hasattr(pattern, "search"):
         return Predicate("matches", (pattern,))
+    if isinstance(pattern, bytes):
+        raise InvalidValue(f"a regular expression must be text, not {shown(pattern)}.")
     try:
         return Predicate("matches", (re.compile(pattern),))
     except (re.error, TypeError, OverflowError, RecursionError) as error:

@@ -223,9 +223,11 @@ def test_all_keys_expire_together_even_those_of_later_replicas(dn, sketch, keys,
         sketch.expire("1h")
 
 
-@pytest.mark.parametrize("after", [0, "999999999999999y"])
-def test_an_expiry_out_of_bounds_keeps_the_sketch(sketch, after):
-    with pytest.raises(InvalidOptions, match="200 years"):
+@pytest.mark.parametrize(
+    ("after", "bound"), [(0, "longer than zero"), ("999999999999999y", "200 years")]
+)
+def test_an_expiry_out_of_bounds_keeps_the_sketch(sketch, after, bound):
+    with pytest.raises(InvalidOptions, match=bound):
         sketch.expire(after)
 
     assert sketch.exists()

@@ -4,7 +4,7 @@ from datetime import date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from dulynoted.core.durations import parse_duration
+from dulynoted.core.durations import parse_age, parse_duration
 from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
 from dulynoted.core.steps import parse_step
 from dulynoted.core.times import DAY, HOUR, MINUTE, SECOND, Zone, parse_time, parse_zone
@@ -13,7 +13,6 @@ Moment = int | date | str
 """An instant; or a date or text, which only the counter's own zone can turn into one."""
 
 _INTERVALS = {DAY: "day", HOUR: "hour", MINUTE: "minute"}
-_LONGEST_EXPIRY = 200 * 365 * DAY
 
 
 class CounterSettings(NamedTuple):
@@ -65,10 +64,7 @@ def grid_of(interval: object, zone: Zone, expire_after: object = None) -> Grid:
         raise InvalidOptions(
             f"interval cannot be {shown(interval)}. Use 'day', 'hour' or 'minute'."
         ) from None
-    expiry = 0 if expire_after is None else parse_duration(expire_after, "expire_after").longest
-    if expire_after is not None and not 0 < expiry <= _LONGEST_EXPIRY:
-        raise InvalidOptions(
-            f"expire_after must be longer than zero and at most 200 years, not "
-            f"{shown(expire_after)}. Use None to keep values for ever."
-        )
+    expiry = 0 if expire_after is None else parse_age(expire_after, "expire_after")
+    if expire_after is not None and not expiry:
+        raise InvalidOptions("expire_after must be longer than zero. None keeps values for ever.")
     return _grid(f"{-(-expiry // SECOND)} {name} {zone.name}")

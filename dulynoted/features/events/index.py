@@ -85,7 +85,7 @@ class Cursor:
         self._selection = selection
         self._path = context_path(selection.context)
         self._low, self._high = map(encode_time, selection.span)
-        self._reverse = reverse
+        self._reverse = bool(reverse)
 
     def read(self, size: int) -> Op[list[bytes]]:
         """Return up to *size* more entries. It may be none even though the walk is not `done`."""

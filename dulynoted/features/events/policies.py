@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from dulynoted.core.durations import DurationLike, parse_duration
+from dulynoted.core.durations import DurationLike, parse_age
 from dulynoted.core.errors import InvalidOptions, shown
 from dulynoted.core.options import check_whole_number
 from dulynoted.core.steps import Step, parse_step
@@ -20,8 +20,6 @@ from dulynoted.transport.scripts import Script
 
 DESCRIBE = Script(__file__, "describe")
 _CONFIGURE = Script(__file__, "configure")
-
-_LONGEST_AGE = 200 * 365 * DAY  # what Lua can still subtract exactly
 
 
 class Tier(NamedTuple):
@@ -44,7 +42,7 @@ class DecayPolicy(msgspec.Struct, frozen=True):
         zone, tiers = parse_zone(self.tz), []
         for age, name in reversed(self.schedule.items()):
             step = parse_step(name, zone)
-            tiers.append(Tier(step.bucket(now - _age(age, "an age"))[0], step))
+            tiers.append(Tier(step.bucket(now - parse_age(age, "an age"))[0], step))
         return tiers
 
     def __str__(self) -> str:
@@ -79,14 +77,14 @@ def set_decay(
         )
     if keep_depth is not None:
         check_whole_number("keep_depth", keep_depth)
-    tiers = sorted(schedule.items(), key=lambda tier: _age(tier[0], "an age"))
+    tiers = sorted(schedule.items(), key=lambda tier: parse_age(tier[0], "an age"))
     _check_steps(session, [step for _, step in tiers])
     if keep_fields is not None:
         keep_fields = sorted(field_names(keep_fields))
     as_text = {
         age
         if isinstance(age, str)
-        else f"{_age(age, 'an age') / SECOND:.6f}".rstrip("0").rstrip(".") + "s": step
+        else f"{parse_age(age, 'an age') / SECOND:.6f}".rstrip("0").rstrip(".") + "s": step
         for age, step in tiers
     }
     policy = DecayPolicy(as_text, session.zone.name, keep_fields, keep_depth)
@@ -122,17 +120,10 @@ def expire(session: Session, metric: str, after: DurationLike | None) -> Op[None
 
     >>> dn.expire("views", after="90d")
     """
-    age = "" if after is None else _age(after, "after")
+    age = "" if after is None else parse_age(after, "after")
     if age == 0:
         raise InvalidOptions("after must be longer than zero. To remove events now, use delete.")
     return (yield from _configure(session, metric, "expire", age))
-
-
-def _age(value: object, name: str) -> int:
-    age = parse_duration(value, name).longest
-    if age > _LONGEST_AGE:
-        raise InvalidOptions(f"{name} is {shown(value)}, and the limit is 200 years.")
-    return age
 
 
 def _configure(session: Session, metric: str, field: str, value: Argument) -> Op[None]:

@@ -6,9 +6,8 @@ from itertools import compress
 from typing import NamedTuple
 from uuid import UUID
 
-from dulynoted.core.durations import DurationLike, parse_duration
+from dulynoted.core.durations import DurationLike, parse_age
 from dulynoted.core.errors import InvalidOptions, InvalidValue, shown
-from dulynoted.core.times import DAY
 from dulynoted.features import catalog
 from dulynoted.features.session import Session
 from dulynoted.features.sketches.items import parse_replica
@@ -34,7 +33,7 @@ _EXPIRE = Script(__file__, "expire")
 
 _NAMES_PER_PIPELINE = 1000
 _NAMES_TO_TIDY = 3
-_NOW, _NEVER, _LONGEST_LIFE = 0, -1, 200 * 365 * DAY // 1000  # milliseconds
+_NOW, _NEVER = 0, -1  # milliseconds
 
 
 class SketchInfo(NamedTuple):
@@ -158,10 +157,10 @@ def expire(subject: Subject, after: DurationLike | None) -> Op[None]:
     """Have Redis delete the sketch *after* this long from now. None keeps it."""
     session, milliseconds = subject.session, _NEVER
     if after is not None:
-        milliseconds = -(-parse_duration(after, "after").longest // 1000)
-        if not 0 < milliseconds <= _LONGEST_LIFE:
+        milliseconds = -(-parse_age(after, "after") // 1000)
+        if not milliseconds:
             raise InvalidOptions(
-                f"after must be longer than zero and at most 200 years, not {shown(after)}. "
+                "after must be longer than zero. "
                 "Use delete to remove the sketch now, or None to keep it."
             )
     if not (yield from _set_life(subject.target, milliseconds)):
