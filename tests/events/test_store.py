@@ -107,5 +107,25 @@ def test_a_batch_lists_only_its_own_fields_when_there_are_very_many(dn, server, 
     dn.track_many("m", two_calls)
 
     last_listed = server.redis.hget(f"{namespace}:{{metric:m}}:head", "fields")
-    assert last_listed.count(b"\xff") < 256
+    assert set(last_listed.decode("latin-1").split("\xff")[:-1]) == {
+        f"{letter}_{n}" for letter in "ab" for n in range(128, 256)
+    }
     assert len(dn.fields_for("m")) == 512
+
+
+@pytest.mark.parametrize(
+    "heavy",
+    [
+        lambda n: {"for_": [f"{n}" + "x" * 900] * 16},
+        lambda n: {"meta": {f"{n}_{field}": 1 for field in range(400)}},
+    ],
+    ids=["long contexts", "new fields"],
+)
+def test_heavy_events_after_light_ones_are_spread_over_many_scripts(dn, server, heavy):
+    dn.track_many("m", [{}] * 10_000)
+    before = script_calls(server)
+
+    dn.track_many("m", map(heavy, range(100)))
+
+    assert script_calls(server) - before > 10
+    assert dn.count("m") == 10_100

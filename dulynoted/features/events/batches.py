@@ -1,16 +1,15 @@
 """Stores drafts, a script call at a time, and does the upkeep that falls to writers."""
 
-from bisect import bisect_right
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import accumulate
 from operator import itemgetter
 from typing import NamedTuple
 
+from dulynoted.core import limits
 from dulynoted.core.errors import DulyNotedError
 from dulynoted.features import catalog
 from dulynoted.features.events.drafts import Draft
-from dulynoted.features.events.encoding import Encoded, encode
+from dulynoted.features.events.encoding import Encoded, encode, field_names
 from dulynoted.features.events.entries import decode_time
 from dulynoted.features.events.metric import CATALOG, Metric
 from dulynoted.features.events.pages import PAGE, codec, swap_arguments
@@ -22,6 +21,7 @@ _WRITE = Script(__file__, "write")
 REWRITE = Script(__file__, "rewrite")
 
 _BYTES_PER_CALL = 2_000_000
+_FIELDS_PER_CALL = 3000
 
 
 class Mark(NamedTuple):
@@ -65,10 +65,17 @@ def fitting(metric: Metric, drafts: list[Draft]) -> Batch:
     """Return as many of the first *drafts* as one call should carry: at least one."""
     size = metric.write_pace.size
     batch = Batch(drafts[: size - size % PAGE or size])
-    sizes = list(map(len, map(itemgetter(3), batch)))
-    if sum(sizes) > _BYTES_PER_CALL:
-        del batch[bisect_right(list(accumulate(sizes)), _BYTES_PER_CALL) or 1 :]
+    # The pace follows earlier batches, which may have been far lighter than this one.
+    while len(batch) > 1 and _is_heavy(batch):
+        del batch[len(batch) // 2 :]
     return batch
+
+
+def _is_heavy(drafts: list[Draft]) -> bool:
+    paths, lines = (sum(map(len, map(itemgetter(column), drafts))) for column in (2, 3))
+    # The index repeats a path at each of its levels.
+    size = lines + paths * limits.CONTEXT_DEPTH
+    return size > _BYTES_PER_CALL or len(field_names(drafts)) > _FIELDS_PER_CALL
 
 
 def store_buffered(metric: Metric, drafts: list[Draft]) -> Op[list[Exception]]:

@@ -2,7 +2,7 @@
 
 import struct
 from functools import lru_cache
-from itertools import count
+from itertools import count, groupby
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -30,8 +30,8 @@ def encode(drafts: list[Draft]) -> Encoded:
         entry, names = _ENTRY.pack(time + BIAS, 0, nonce, 1), _usual_field_list(tuple(fields))
         claim = _claim(drafts[0]) if digest else b""
         return Encoded(entry, path + CONTEXT_END, names, claim, [line + b"\n"])
-    times, nonces, paths, lines, shapes, digests = (
-        list(map(itemgetter(column), drafts)) for column in range(6)
+    times, nonces, paths, lines, digests = (
+        list(map(itemgetter(column), drafts)) for column in (0, 1, 2, 3, 5)
     )
     numbers = dict(zip(dict.fromkeys(paths), count(1)))
     entries = map(_ENTRY.pack, map(BIAS.__add__, times), count(), nonces, map(numbers.get, paths))
@@ -39,10 +39,15 @@ def encode(drafts: list[Draft]) -> Encoded:
     return Encoded(
         b"".join(sorted(entries)),
         CONTEXT_END.join(numbers) + CONTEXT_END,
-        field_list(set().union(*dict(zip(map(id, shapes), shapes, strict=True)).values())),
+        field_list(field_names(drafts)),
         b"".join(map(_claim, drafts)) if any(digests) else b"",
         pages if len(lines) < PAGE else list(map(codec.compress, pages)),
     )
+
+
+def field_names(drafts: list[Draft]) -> set[str]:
+    # Neighbours mostly share one tuple of names.
+    return set().union(*map(itemgetter(0), groupby(map(itemgetter(4), drafts))))
 
 
 def _claim(draft: Draft) -> bytes:
