@@ -10,9 +10,8 @@ from operator import itemgetter
 
 from dulynoted.core.durations import Duration, parse_duration
 from dulynoted.core.errors import InvalidStep, InvalidValue, shown
-from dulynoted.core.times import DAY, EARLIEST, HOUR, LATEST, MICROSECOND, SECOND, Zone
+from dulynoted.core.times import DAY, EARLIEST, EPOCH_DAY, HOUR, LATEST, MICROSECOND, SECOND, Zone
 
-_EPOCH_DAY = date(1970, 1, 1).toordinal()
 _LAST_DAY = date.max.toordinal()
 
 
@@ -53,13 +52,14 @@ class Step:
         # Day 1 was a Monday, so weeks start on one.
         first = (self.zone.day(instant).toordinal() - 1) // size * size + 1
         if (offset := self.zone.info.utcoffset(None)) is not None:
-            return count((first - _EPOCH_DAY) * DAY - offset // MICROSECOND, size * DAY * direction)
+            return count((first - EPOCH_DAY) * DAY - offset // MICROSECOND, size * DAY * direction)
         # A day that the zone skipped begins when the next one does.
         midnights = groupby(self.zone.midnights(_days(first, size * direction)))
         return chain(map(itemgetter(0), midnights), _end_of_time(direction))
 
     def _clock_edges(self, instant: int, direction: int) -> Iterator[int]:
-        days, size = _days(self.zone.day(instant).toordinal(), direction), self.length.micros
+        days = map(date.fromordinal, _days(self.zone.day(instant).toordinal(), direction))
+        size = self.length.micros
         today = _edges_of_day(self.zone, next(days), size)
         yield from today[bisect_right(today, instant) - 1 :: direction]
         for day in days:
@@ -67,8 +67,8 @@ class Step:
         yield from _end_of_time(direction)
 
 
-def _days(first: int, stride: int) -> Iterator[date]:
-    return map(date.fromordinal, range(first, _LAST_DAY if stride > 0 else 0, stride))
+def _days(first: int, stride: int) -> range:
+    return range(first, _LAST_DAY if stride > 0 else 0, stride)
 
 
 def _end_of_time(direction: int) -> Iterator[int]:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
-from itertools import repeat
+from functools import lru_cache
+from itertools import count, repeat
 from numbers import Real
 from operator import floordiv, mul, sub
 from typing import Any
@@ -22,6 +23,7 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH_DAY = EPOCH.toordinal()
 MICROSECOND = timedelta(microseconds=1)
 
 # A year inside what `datetime` holds, so that any zone can show any stored time.
@@ -75,12 +77,13 @@ class Zone:
     def midnight(self, day: date) -> int:
         return round(_past_gap(datetime.combine(day, _MIDNIGHT, self.info)).timestamp()) * SECOND
 
-    def midnights(self, days: Iterable[date]) -> Iterator[int]:
-        """Yield `midnight` of each day; faster, in a zone of the standard library."""
+    def midnights(self, ordinals: range) -> Iterator[int]:
+        """Yield `midnight` of each numbered day; faster, in a zone of the standard library."""
         if type(self.info) is not ZoneInfo:
-            return map(self.midnight, days)
-        moments = map(datetime.combine, days, repeat(_MIDNIGHT), repeat(self.info))
-        return map(mul, map(round, map(datetime.timestamp, moments)), repeat(SECOND))
+            return map(self.midnight, map(date.fromordinal, ordinals))
+        in_utc = count((ordinals.start - EPOCH_DAY) * DAY, ordinals.step * DAY)
+        offsets = map(self.info.utcoffset, map(datetime.fromordinal, ordinals))
+        return map(sub, in_utc, map(_in_microseconds, offsets))
 
     def day(self, instant: int) -> date:
         """Return the last day to have begun by *instant*, even if the clocks then went back."""
@@ -88,6 +91,11 @@ class Zone:
         if local.fold and self.midnight(following := local.date() + timedelta(days=1)) <= instant:
             return following
         return local.date()
+
+
+@lru_cache(maxsize=64)
+def _in_microseconds(offset: timedelta) -> int:
+    return offset // MICROSECOND
 
 
 def _past_gap(moment: datetime) -> datetime:

@@ -14,30 +14,27 @@ local function pocket_of(context)
   end
 end
 
-local function chunk_before(prefix, time)
-  return redis.call('ZREVRANGEBYLEX', packed, '(' .. prefix .. time, '[' .. prefix, 'LIMIT', '0', '1')[1]
-end
+local call, read = redis.call, struct.unpack
 
--- Returns how many of a chunk's entries are before `time`, as its first is.
-local function entries_before(skip, chunk, time)
-  local read, count, step = struct.unpack, 0, CHUNK / 2
-  local high = read('>I6', time)
-  while step >= 1 do
-    local at = skip + (count + step) * ENTRY + 1
-    local entry_high = read('>I6', chunk, at)
-    if entry_high < high or (entry_high == high and read('>I2', chunk, at + 6) < read('>I2', time, 7)) then
-      count = count + step
-    end
-    step = step / 2
-  end
-  return count + 1
+local function chunk_before(prefix, time)
+  return call('ZREVRANGEBYLEX', packed, '(' .. prefix .. time, '[' .. prefix, 'LIMIT', '0', '1')[1]
 end
 
 -- Returns how many packed entries lie before `time`, plus a constant for the context.
 local function packed_rank(prefix, time)
   local chunk = chunk_before(prefix, time)
-  if not chunk then return redis.call('ZLEXCOUNT', packed, '-', '(' .. prefix) * CHUNK end
-  return redis.call('ZRANK', packed, chunk) * CHUNK + entries_before(#prefix, chunk, time)
+  if not chunk then return call('ZLEXCOUNT', packed, '-', '(' .. prefix) * CHUNK end
+  -- Bisects the chunk for its last entry before `time`. A number holds only part of a time.
+  local high, low = read('>I6I2', time)
+  local first = #prefix + 1
+  local last, stride = first, CHUNK / 2 * ENTRY
+  while stride >= ENTRY do
+    local at = last + stride
+    local entry_high = read('>I6', chunk, at)
+    if entry_high < high or (entry_high == high and read('>I2', chunk, at + 6) < low) then last = at end
+    stride = stride / 2
+  end
+  return call('ZRANK', packed, chunk) * CHUNK + (last - first) / ENTRY + 1
 end
 
 -- Returns how many events of an indexed context lie between each of `edges` and the next.
