@@ -35,7 +35,7 @@ def print_chart(chart: Chart | Charts) -> None:
     click.secho(printable(f"{frame.title}: {frame.label}{by} ({remarks})"), bold=True)
     width = max(40, shutil.get_terminal_size().columns)
     if not chart:
-        lines = ["There are no events."]
+        lines = ["There are no events or values to chart."]
     elif isinstance(chart, Charts):
         series = [(cell(value), part.values()) for value, part in chart.items()]
         lines = _columns(series, _labels(frame), width, height=4)

@@ -1,6 +1,7 @@
 """Printing: tables, JSON and progress. Users' text never reaches a terminal as control codes."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,19 @@ from numbers import Number
 from typing import Any
 
 import click
+
+_FLAGS = {
+    "data_points": "--points",
+    "time_start and time_end, time_range, or last": "--from and --to, or --last",
+    "keep_fields": "--keep-field",
+    "keep_depth": "--keep-depth",
+    "expire_after": "--expire-after",
+    "init_by_dim or init_by_prob": "`dulynoted sketch init`",
+    "delete(everything=True)": "`dulynoted delete --everything`",
+    "count_by": "`dulynoted count --by`",
+}
+# The user's own names are always quoted, and stay as they are.
+_QUOTED_OR_KEYWORD = re.compile("|".join([r"\B'[^']*'", r'"[^"]*"', *map(re.escape, _FLAGS)]))
 
 
 def printable(text: str) -> str:
@@ -103,8 +117,9 @@ def print_data(text: str) -> None:
 
 
 def explained(error: Exception) -> str:
-    """Return an error's message, and its notes."""
-    return " ".join([str(error), *getattr(error, "__notes__", [])])
+    """Return an error's message and its notes, with flags in place of Python's keywords."""
+    message = " ".join([str(error), *getattr(error, "__notes__", [])])
+    return _QUOTED_OR_KEYWORD.sub(lambda found: _FLAGS.get(found[0], found[0]), message)
 
 
 def note(message: str) -> None:

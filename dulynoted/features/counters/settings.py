@@ -66,5 +66,7 @@ def grid_of(interval: object, zone: Zone, expire_after: object = None) -> Grid:
         ) from None
     expiry = 0 if expire_after is None else parse_age(expire_after, "expire_after")
     if expire_after is not None and not expiry:
-        raise InvalidOptions("expire_after must be longer than zero. None keeps values for ever.")
+        raise InvalidOptions(
+            "expire_after must be longer than zero. Leave it out to keep values for ever."
+        )
     return _grid(f"{-(-expiry // SECOND)} {name} {zone.name}")
