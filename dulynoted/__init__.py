@@ -43,6 +43,7 @@ from dulynoted.formats.charts import Chart, Charts
 from dulynoted.transport.buffer import BufferStatus
 
 if TYPE_CHECKING:
+    from dulynoted.client.overloads import ChartMethod, StatsByValue, StatsMethod
     from dulynoted.features.counters.handles import Counters
     from dulynoted.features.counters.readings import Reading
     from dulynoted.features.queries.handles import Queries
@@ -71,8 +72,8 @@ count = forwarded(DulyNoted.count)
 count_by = forwarded(DulyNoted.count_by)
 count_by_context = forwarded(DulyNoted.count_by_context)
 count_unique = forwarded(DulyNoted.count_unique)
-stats = forwarded(DulyNoted.stats)
-chart = forwarded(DulyNoted.chart)
+stats = cast("StatsMethod[Stats, StatsByValue]", forwarded(cast(Any, DulyNoted.stats)))
+chart = cast("ChartMethod[Chart, Charts]", forwarded(cast(Any, DulyNoted.chart)))
 metrics = forwarded(DulyNoted.metrics)
 fields_for = forwarded(DulyNoted.fields_for)
 contexts = forwarded(DulyNoted.contexts)

@@ -3,12 +3,15 @@ import inspect
 import subprocess
 import sys
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
 import dulynoted
 from dulynoted import AsyncDulyNoted, DulyNoted, InvalidOptions, InvalidValue
+from dulynoted.client.overloads import ChartOptions
 from dulynoted.default import using
+from dulynoted.features.events.selection import Filters
 
 
 def public(kind):
@@ -117,3 +120,32 @@ def test_overlapping_coroutines_are_each_timed(kind, server, namespace):
     times = [meta["ms"] for meta in client.buffered.query("m")]
     assert len(times) == 2
     assert all(199 <= ms < 1000 for ms in times)
+
+
+def test_a_type_checker_knows_what_by_returns(tmp_path):
+    program = tmp_path / "program.py"
+    program.write_text("""
+from collections.abc import Mapping
+from typing import Any, assert_type
+import dulynoted
+from dulynoted import Chart, Charts, Stats
+
+async def use(dn: dulynoted.DulyNoted, adn: dulynoted.AsyncDulyNoted) -> None:
+    assert_type(dn.chart("m", step="day", last="7d"), Chart)
+    assert_type(dulynoted.chart("m", step="day", by="os"), Charts)
+    assert_type(await adn.chart("m", step="day", by=["os", "city"]), Charts)
+    assert_type(await adn.stats("m", "ms"), Stats)
+    assert_type(dn.stats("m", "ms", by="os"), Mapping[Any, Stats])
+""")
+    check = [sys.executable, "-m", "mypy", "--cache-dir", tmp_path, "--follow-imports", "silent"]
+    root = Path(dulynoted.__file__).parent.parent
+
+    checked = subprocess.run([*check, program], cwd=root, capture_output=True, text=True)
+
+    assert checked.returncode == 0, checked.stdout + checked.stderr
+
+
+def test_the_overloads_take_every_option_of_chart():
+    named = inspect.signature(DulyNoted.chart).parameters.keys() - {"session", "metric", "by"}
+
+    assert ChartOptions.__optional_keys__ == named - {"filters"} | Filters.__optional_keys__

@@ -129,8 +129,10 @@ def stats_command(
 ) -> None:
     """Show a numeric field's sum, mean, extremes and percentiles."""
     note_unknown_fields(dn, metric, [field, *by], filters)
-    found = dn.stats(metric, field, by=by or None, **filters)
-    groups = found if by else {None: found}
+    if by:
+        groups = dn.stats(metric, field, by=by, **filters)
+    else:
+        groups = {None: dn.stats(metric, field, **filters)}
     figures = [(key, stats.to_dict(percentiles)) for key, stats in groups.items()]
     if as_json:
         print_json(_grouped_json(figures, by, "stats") if by else figures[0][1])

@@ -2,7 +2,7 @@
 
 import asyncio
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 from uuid import UUID
 
 from dulynoted.client.base import Client
@@ -31,10 +31,13 @@ from dulynoted.transport.drivers import AsyncioDriver
 
 # These load on first use, to keep `import dulynoted` quick.
 if TYPE_CHECKING:
+    from dulynoted.client.overloads import ChartMethod, Later, StatsByValue, StatsMethod
+    from dulynoted.core.aggregates import Stats
     from dulynoted.features.counters.handles import AsyncCounters
     from dulynoted.features.queries.handles import AsyncQueries
     from dulynoted.features.sketches.handles import AsyncSketch
     from dulynoted.features.streams.handles import AsyncStream
+    from dulynoted.formats.charts import Chart, Charts
 
 
 class AsyncDulyNoted(Client, Awaitable[Session]):
@@ -55,8 +58,8 @@ class AsyncDulyNoted(Client, Awaitable[Session]):
     _count_x_by_y = awaitable(questions.count_x_by_y)
     count_by_context = awaitable(questions.count_by_context)
     count_unique = awaitable(questions.count_unique)
-    stats = awaitable(questions.stats)
-    chart = awaitable(charting.chart)
+    stats = cast("StatsMethod[Later[Stats], Later[StatsByValue]]", awaitable(questions.stats))
+    chart = cast("ChartMethod[Later[Chart], Later[Charts]]", awaitable(charting.chart))
     metrics = awaitable(metrics)
     fields_for = awaitable(inventory.fields_for)
     contexts = awaitable(inventory.contexts)

@@ -1,7 +1,7 @@
 """`DulyNoted`: the operations of features/, bound to the blocking driver."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 from uuid import UUID
 
 from dulynoted.client.base import Client
@@ -29,10 +29,13 @@ from dulynoted.transport.drivers import BlockingDriver
 
 # These load on first use, to keep `import dulynoted` quick.
 if TYPE_CHECKING:
+    from dulynoted.client.overloads import ChartMethod, StatsByValue, StatsMethod
+    from dulynoted.core.aggregates import Stats
     from dulynoted.features.counters.handles import Counters
     from dulynoted.features.queries.handles import Queries
     from dulynoted.features.sketches.handles import Sketch
     from dulynoted.features.streams.handles import Stream
+    from dulynoted.formats.charts import Chart, Charts
 
 
 class DulyNoted(Client, Blocking[Session]):
@@ -53,8 +56,8 @@ class DulyNoted(Client, Blocking[Session]):
     _count_x_by_y = blocking(questions.count_x_by_y)
     count_by_context = blocking(questions.count_by_context)
     count_unique = blocking(questions.count_unique)
-    stats = blocking(questions.stats)
-    chart = blocking(charting.chart)
+    stats = cast("StatsMethod[Stats, StatsByValue]", blocking(questions.stats))
+    chart = cast("ChartMethod[Chart, Charts]", blocking(charting.chart))
     metrics = blocking(metrics)
     fields_for = blocking(inventory.fields_for)
     contexts = blocking(inventory.contexts)
