@@ -17,9 +17,15 @@ PROGRAM = os.environ.get("DULYNOTED_TEST_SERVER", "redis-server")
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Return a port that no other worker will choose, even while its server is down."""
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        if port // 2 % workers == worker % workers:  # Linux hands out only odd ports
+            return port
 
 
 def wait_until(condition, seconds=20):
