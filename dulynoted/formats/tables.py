@@ -9,6 +9,8 @@ from itertools import chain
 from math import inf
 from typing import Any
 
+import msgspec
+
 from dulynoted.core.extras import require
 from dulynoted.core.times import Zone
 from dulynoted.formats.spreadsheet import csv_lines
@@ -69,7 +71,11 @@ class Table:
         return "".join(csv_lines(chain([(_TIME, *self.names)], self.rows())))
 
     def json(self) -> str:
-        about = {"title": self.title, "label": self.label, "estimated": self.estimated}
+        about = {
+            "title": _escaped(self.title),
+            "label": _escaped(self.label),
+            "estimated": self.estimated,
+        }
         points = [
             [
                 {_TIME: time, "value": value}
@@ -77,12 +83,14 @@ class Table:
             ]
             for column in self.finite_columns
         ]
-        if not self.by:
-            return json.dumps({**about, "points": points[0]})
-        series = [
-            {"group": group, "points": its} for group, its in zip(self.groups, points, strict=True)
-        ]
-        return json.dumps({**about, "by": self.by, "series": series})
+        if self.by:
+            pairs = zip(map(_escaped, self.groups), points, strict=True)
+            series = [{"group": group, "points": its} for group, its in pairs]
+            body = {"by": _escaped(self.by), "series": series}
+        else:
+            body = {"points": points[0]}
+        encoded = msgspec.json.encode(about | body, enc_hook=int)  # the hook is for an Estimate
+        return msgspec.json.format(encoded, indent=0).decode()
 
     def chartjs(self) -> dict[str, Any]:
         datasets = [
@@ -121,6 +129,11 @@ class Table:
 
 def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+def _escaped(value: Any) -> msgspec.Raw:
+    """Return the user's *value* as JSON in ASCII, which is safe to print on a terminal."""
+    return msgspec.Raw(json.dumps(value))
 
 
 def _name(value: Any) -> str:
