@@ -22,8 +22,9 @@ _FLAGS = {
     "delete(everything=True)": "`dulynoted delete --everything`",
     "count_by": "`dulynoted count --by`",
 }
-# The user's own names are always quoted, and stay as they are.
-_QUOTED_OR_KEYWORD = re.compile("|".join([r"\B'[^']*'", r'"[^"]*"', *map(re.escape, _FLAGS)]))
+_KEYWORD = rf"(?<!\S)(?:{'|'.join(map(re.escape, _FLAGS))})(?=[.,;]?(?: |$))"
+# The user's own names are quoted, and stay as they are.
+_QUOTED_OR_KEYWORD = re.compile("|".join([r"\B'[^']*'", r'"[^"]*"', _KEYWORD]))
 
 
 def printable(text: str) -> str:
@@ -117,7 +118,11 @@ def print_data(text: str) -> None:
 
 
 def explained(error: Exception) -> str:
-    """Return an error's message and its notes, with flags in place of Python's keywords."""
+    """Return an error's message and its notes, with flags in place of Python's keywords.
+
+    >>> explained(ValueError("data_points.csv and 'a data_points b' need fewer data_points."))
+    "data_points.csv and 'a data_points b' need fewer --points."
+    """
     message = " ".join([str(error), *getattr(error, "__notes__", [])])
     return _QUOTED_OR_KEYWORD.sub(lambda found: _FLAGS.get(found[0], found[0]), message)
 

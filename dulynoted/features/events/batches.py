@@ -9,7 +9,7 @@ from dulynoted.core import limits
 from dulynoted.core.errors import DulyNotedError
 from dulynoted.features import catalog
 from dulynoted.features.events.drafts import Draft
-from dulynoted.features.events.encoding import Encoded, encode, field_names
+from dulynoted.features.events.encoding import Encoded, encode, fields_in
 from dulynoted.features.events.entries import decode_time
 from dulynoted.features.events.metric import CATALOG, Metric
 from dulynoted.features.events.pages import PAGE, codec, swap_arguments
@@ -75,7 +75,7 @@ def _is_heavy(drafts: list[Draft]) -> bool:
     paths, lines = (sum(map(len, map(itemgetter(column), drafts))) for column in (2, 3))
     # The index repeats a path at each of its levels.
     size = lines + paths * limits.CONTEXT_DEPTH
-    return size > _BYTES_PER_CALL or len(field_names(drafts)) > _FIELDS_PER_CALL
+    return size > _BYTES_PER_CALL or len(fields_in(drafts)) > _FIELDS_PER_CALL
 
 
 def store_buffered(metric: Metric, drafts: list[Draft]) -> Op[list[Exception]]:

@@ -39,13 +39,13 @@ def encode(drafts: list[Draft]) -> Encoded:
     return Encoded(
         b"".join(sorted(entries)),
         CONTEXT_END.join(numbers) + CONTEXT_END,
-        field_list(field_names(drafts)),
+        field_list(fields_in(drafts)),
         b"".join(map(_claim, drafts)) if any(digests) else b"",
         pages if len(lines) < PAGE else list(map(codec.compress, pages)),
     )
 
 
-def field_names(drafts: list[Draft]) -> set[str]:
+def fields_in(drafts: list[Draft]) -> set[str]:
     # Neighbours mostly share one tuple of names.
     return set().union(*map(itemgetter(0), groupby(map(itemgetter(4), drafts))))
 
